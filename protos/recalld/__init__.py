@@ -1,0 +1,1 @@
+"""The recalld contract: gRPC stubs in `recalld.v1`, and the errors that they raise."""

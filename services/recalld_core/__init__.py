@@ -1,0 +1,1 @@
+"""What every service shares. Hooks and the bridge import parts of it, so this file imports nothing."""

@@ -1,0 +1,74 @@
+"""Turn a call's metadata into its caller, and a caller into the metadata for the next hop."""
+
+import hmac
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from urllib.parse import unquote
+
+import orjson
+
+from recalld.errors import Code, RecalldError
+from recalld.v1.keys_pb2 import CheckKeyRequest
+from recalld.v1.profiles_pb2 import ResolveProfileRequest
+from recalld_core.caller import Caller, acting_as
+from recalld_core.contract import Rpc
+from recalld_core.peers import Peers
+
+Metadata = Mapping[str, str | bytes]
+
+CALLER_HEADER = "recalld-caller-bin"
+PROFILE_HEADER = "recalld-profile"
+KEY_CACHE_SECONDS = 2.0
+
+
+def service_metadata(service_key: str, someone: Caller) -> dict[str, str | bytes]:
+    return {"authorization": f"Bearer {service_key}", CALLER_HEADER: orjson.dumps(someone)}
+
+
+def bearer_secret(authorization: str) -> str:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        message = "Send a key as `Authorization: Bearer KEY`. `recalld keys create NAME` makes one."
+        raise RecalldError(Code.UNAUTHENTICATED, message)
+    return secret.strip()
+
+
+class Authenticator:
+    def __init__(self, service_key: str, peers: Peers) -> None:
+        self._service_key = service_key.encode()
+        self._peers = peers
+        self._checked: dict[str, tuple[float, Caller]] = {}
+
+    async def owner_of(self, secret: str) -> Caller:
+        """Check a user's key. Only good keys are cached, so the cache is as small as the key table."""
+        expiry, owner = self._checked.get(secret, (0.0, None))
+        if owner is None or expiry < time.monotonic():
+            self._checked.pop(secret, None)
+            checked = await self._peers.profiles.CheckKey(CheckKeyRequest(secret=secret))
+            key = checked.key
+            owner = Caller(account_id=checked.account_id, key_name=key.name, read_only=key.read_only, surface="grpc")
+            self._checked[secret] = (time.monotonic() + KEY_CACHE_SECONDS, owner)
+        return owner
+
+    async def admit(self, rpc: Rpc, metadata: Metadata) -> Caller:
+        """Name the caller of an RPC, if it may call it."""
+        secret = bearer_secret(str(metadata.get("authorization", "")))
+        from_service = hmac.compare_digest(secret.encode(), self._service_key)
+        if from_service:
+            someone = Caller(**orjson.loads(metadata.get(CALLER_HEADER, b"{}")))
+        else:
+            someone = await self.owner_of(secret)
+
+        if rpc.internal:
+            if not from_service:
+                raise RecalldError(Code.PERMISSION_DENIED, "This call is for recalld's own services.")
+        elif someone.read_only and not rpc.read_only:
+            raise RecalldError(Code.PERMISSION_DENIED, "This key is read-only. Use another key to write.")
+
+        if from_service or rpc.account_wide:
+            return someone
+        with acting_as(someone):
+            name = unquote(metadata.get(PROFILE_HEADER, ""))
+            profile = await self._peers.profiles.ResolveProfile(ResolveProfileRequest(name=name))
+        return replace(someone, profile_id=profile.id, profile_name=profile.name)

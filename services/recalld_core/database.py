@@ -1,0 +1,163 @@
+"""A service's connections to its own Postgres schema."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any
+
+import asyncpg
+import orjson
+
+from recalld.errors import Code, RecalldError, invalid, unavailable
+from recalld_core.queries import Queries, Query
+from recalld_core.settings import Settings
+
+Row = asyncpg.Record
+
+sql = Queries(__name__)
+
+_SESSION_SETTINGS = {
+    "jit": "off",
+    "TimeZone": "UTC",
+    # A replica that is paused in a transaction must not hold its locks for ever.
+    "idle_in_transaction_session_timeout": "30s",
+}
+_LOST = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+
+
+class Querier(ABC):
+    """Runs named queries: in a transaction, or each by itself."""
+
+    @abstractmethod
+    async def all(self, query: Query, /, **values: Any) -> list[Row]: ...
+
+    async def first(self, query: Query, /, **values: Any) -> Row | None:
+        return next(iter(await self.all(query, **values)), None)
+
+    async def one(self, query: Query, /, **values: Any) -> Row:
+        [row] = await self.all(query, **values)
+        return row
+
+    async def column(self, query: Query, /, **values: Any) -> list[Any]:
+        return [row[0] for row in await self.all(query, **values)]
+
+    async def run(self, query: Query, /, **values: Any) -> None:
+        await self.all(query, **values)
+
+
+class Transaction(Querier):
+    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
+        self.connection = connection
+
+    async def all(self, query: Query, /, **values: Any) -> list[Row]:
+        return await self.connection.fetch(query.text, *query.bind(values))
+
+    async def lock(self, name: str) -> None:
+        """Wait for, and hold to the end, this service's lock of that name in the caller's account."""
+        await self.run(sql.lock, name=name)
+
+
+class Database(Querier):
+    def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
+        self._pool = pool
+
+    @classmethod
+    async def open(cls, settings: Settings, service: str) -> "Database":
+        pool = await asyncpg.create_pool(
+            settings.postgres_url.get_secret_value(),
+            min_size=0,
+            max_size=settings.pool_size,
+            max_inactive_connection_lifetime=30,
+            init=_speak_json,
+            reset=_keep_session,
+            server_settings={**_SESSION_SETTINGS, "search_path": schema_of(service)},
+        )
+        return cls(pool)
+
+    async def close(self) -> None:
+        self._pool.terminate()
+
+    async def all(self, query: Query, /, **values: Any) -> list[Row]:
+        async with self._connection() as connection:
+            return await connection.fetch(query.text, *query.bind(values))
+
+    @asynccontextmanager
+    async def transaction(self, *, durable: bool = True) -> AsyncIterator[Transaction]:
+        """Commit on success. Skip `durable` only for work that is safe to do again after a crash."""
+        async with self._connection() as connection:
+            await connection.execute("BEGIN" if durable else "BEGIN; SET LOCAL synchronous_commit = off")
+            try:
+                yield Transaction(connection)
+            except Exception:
+                await connection.execute("ROLLBACK")
+                raise
+            await connection.execute("COMMIT")
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator["asyncpg.pool.PoolConnectionProxy[Row]"]:
+        try:
+            async with self._pool.acquire() as connection:
+                try:
+                    yield connection
+                except asyncio.CancelledError:
+                    # Tidying up would wait for the server, which may be why the call ran out of time.
+                    _drop(connection)
+                    raise
+        except _LOST:
+            raise unavailable("The database") from None
+        except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
+            # asyncpg reports a connection that closed between two statements as a misuse of it.
+            if isinstance(error, ValueError):
+                raise
+            raise unavailable("The database") from None
+        except (asyncpg.CharacterNotInRepertoireError, asyncpg.UntranslatableCharacterError):
+            raise invalid("arguments", "must not hold the NUL character. Remove it.") from None
+        except asyncpg.CheckViolationError as error:
+            if _constraint(error) == "profile_is_known":
+                raise RecalldError(Code.PROFILE_REQUIRED, "This write needs a profile. Pass `profile`.") from None
+            raise
+
+
+def schema_of(service: str) -> str:
+    return f"recalld_{service}"
+
+
+@contextmanager
+def on_violation(constraint: str, refusal: RecalldError) -> Iterator[None]:
+    """Report the violation of a named constraint as the refusal that it stands for."""
+    try:
+        yield
+    except asyncpg.IntegrityConstraintViolationError as error:
+        if _constraint(error) == constraint:
+            raise refusal from None
+        raise
+
+
+def _constraint(error: asyncpg.PostgresError) -> str | None:
+    return error.as_dict().get("constraint_name")
+
+
+def _drop(connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
+    try:
+        connection.terminate()
+    except asyncpg.InterfaceError:
+        return  # It was closed already.
+
+
+async def _speak_json(connection: "asyncpg.Connection[Row]") -> None:
+    await connection.set_type_codec(
+        "jsonb", schema="pg_catalog", encoder=lambda value: orjson.dumps(value).decode(), decoder=orjson.loads
+    )
+
+
+async def _keep_session(connection: "asyncpg.Connection[Row]") -> None:
+    """Skip the pool's reset, which doubles the cost of a read. Nothing sets session state."""

@@ -1,0 +1,24 @@
+"""Record ids: the type, an underscore and twelve random characters."""
+
+import re
+import secrets
+
+# Crockford's base 32, which leaves out the letters that are misread.
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_LENGTH = 12
+_ID = re.compile(rf"([a-z]+)([{_ALPHABET}]{{{_LENGTH}}})")
+_SEPARATORS = str.maketrans("", "", "-_")
+
+
+def new_id(record_type: str) -> str:
+    return f"{record_type}_{''.join(_ALPHABET[byte % 32] for byte in secrets.token_bytes(_LENGTH))}"
+
+
+def normal_id(reference: str) -> str:
+    """Spell an id as it is stored, whatever its case and dashes. Other text comes back as it is."""
+    match = _ID.fullmatch(reference.strip().lower().translate(_SEPARATORS)) if len(reference) < 64 else None
+    return f"{match[1]}_{match[2]}" if match else reference
+
+
+def type_of(record_id: str) -> str:
+    return record_id.partition("_")[0]

@@ -1,0 +1,59 @@
+"""Between messages and database rows, where enums are lower-case text and times are datetimes."""
+
+from collections.abc import Mapping
+from datetime import UTC
+from functools import cache
+from typing import Any, TypeVar
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from recalld.errors import invalid
+from recalld_core.contract import traits
+from recalld_core.database import Row
+
+M = TypeVar("M", bound=Message)
+
+
+@cache
+def _enums_by_field(message: Descriptor) -> dict[str, dict[str, int]]:
+    return {field.name: traits(field).numbers for field in message.fields}
+
+
+def from_row(message_type: type[M], row: Row | Mapping[str, Any], /, **others: Any) -> M:
+    """Build a message from the columns that are named as its fields, and from `others`."""
+    enums = _enums_by_field(message_type.DESCRIPTOR)
+    columns = {name: enums[name].get(value) if enums[name] else value for name, value in row.items() if name in enums}
+    return message_type(**columns | others)
+
+
+def value_of(message: Message, name: str) -> Any:
+    """A field as a query takes it. An unset enum, time or optional field is None."""
+    field: FieldDescriptor = message.DESCRIPTOR.fields_by_name[name]
+    value = getattr(message, name)
+    if field.is_repeated:
+        return [traits(field).names[item] for item in value] if field.enum_type else list(value)
+    if field.has_presence and not message.HasField(name):
+        return None
+    if field.enum_type:
+        return traits(field).names.get(value)
+    if traits(field).is_time:
+        try:
+            return value.ToDatetime(UTC)
+        except (ValueError, OverflowError):
+            raise invalid(field.json_name, "must be a time between the years 1 and 9999.") from None
+    return value
+
+
+def updates(request: Any, *names: str) -> dict[str, Any]:
+    """The new values, among these fields, that an update request gives.
+
+    They are those in its `update_mask` or, without one, those that are set. Only a mask can empty a
+    field; an enum or an optional field cannot be emptied.
+    """
+    fields = request.DESCRIPTOR.fields_by_name
+    given = set(request.update_mask.paths) or {field.name for field, _ in request.ListFields()}
+    if unknown := given - fields.keys():
+        raise invalid("updateMask", f"names a field that does not exist: {min(unknown)[:80]}.")
+    values = {name: value_of(request, name) for name in names if name in given}
+    return {name: value for name, value in values.items() if value is not None or traits(fields[name]).is_time}

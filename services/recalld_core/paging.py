@@ -1,0 +1,86 @@
+"""Cursors, and pages that stay under the limit on a result's size."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import orjson
+from google.protobuf.message import Message
+
+from recalld.errors import invalid
+from recalld_core.caller import caller
+from recalld_core.limits import MAX_RESULT_CHARACTERS
+from recalld_core.wire import dumps, to_json
+
+M = TypeVar("M", bound=Message)
+Position = TypeVar("Position", int, str)
+
+# The first position of a list that runs from the newest to the oldest.
+NEWEST = 2**63 - 1
+MAX_LIMIT = 500
+# The rest is for the cursor, the keys around the items, and notes that the gateway adds.
+_ROOM = MAX_RESULT_CHARACTERS - 4000
+
+
+class Page(Generic[Position]):
+    """One page of a request that has a `cursor`, and perhaps a `limit`.
+
+    Fetch `size` rows that come after the position `after`, then call `fill`. A `version` ties the
+    cursor to one state of what is read, for pages that would not fit together after a change.
+    """
+
+    def __init__(self, request: Any, *, start: Position, default_limit: int = 50, version: object = "") -> None:
+        self.limit: int = min(getattr(request, "limit", 0) or default_limit, MAX_LIMIT)
+        # One more than the limit shows whether more remain.
+        self.size = self.limit + 1
+        self._request = request
+        self._version = version
+        self.after: Position = self._decode(request.cursor, start) if request.cursor else start
+
+    def fill(
+        self, items: Sequence[M], positions: Sequence[Position], *, beside: Message | None = None
+    ) -> tuple[Sequence[M], str]:
+        """Take the items that fit, with what stands `beside` them, and give the cursor for the rest."""
+        room = _ROOM - (len(to_json(beside)) if beside else 0)
+        count = 0
+        for item in items[: self.limit]:
+            room -= len(to_json(item)) + 1
+            if room < 0 and count:
+                break
+            count += 1
+        return items[:count], self.cursor_after(positions[count - 1]) if count < len(items) else ""
+
+    def cut(self: "Page[int]", text: str, *, offset: int = 0, beside: Message | None = None) -> tuple[str, str]:
+        """Take the next piece of a long text, and give the cursor for the rest.
+
+        `text` may be just a part, which starts at `offset` and goes on for longer than a result.
+        """
+        room = max(_ROOM - (len(to_json(beside)) if beside else 0), 1000)
+        start = self.after - offset
+        piece = text[start : start + room]
+        while (length := len(dumps(piece))) > room:
+            piece = piece[: len(piece) * room // length - 1]
+        return piece, self.cursor_after(self.after + len(piece)) if start + len(piece) < len(text) else ""
+
+    def cursor_after(self, position: Position) -> str:
+        return base64.urlsafe_b64encode(orjson.dumps([self._fingerprint(position), position])).decode().rstrip("=")
+
+    def _decode(self, cursor: str, start: Position) -> Position:
+        try:
+            fingerprint, position = orjson.loads(base64.urlsafe_b64decode(f"{cursor}=="))
+        except (ValueError, TypeError):
+            fingerprint = position = None
+        if not isinstance(position, type(start)) or fingerprint != self._fingerprint(position):
+            problem = "is not from this same call, or what it reads has changed. Call again without it."
+            raise invalid("cursor", problem)
+        return position
+
+    def _fingerprint(self, position: object) -> int:
+        filters = [
+            (field.name, str(value))
+            for field, value in self._request.ListFields()
+            if field.name not in ("cursor", "limit", "delivery_token", "place")
+        ]
+        call = (self._request.DESCRIPTOR.name, filters, caller().profile_id, self._version, position)
+        return zlib.crc32(repr(call).encode())

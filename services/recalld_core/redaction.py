@@ -1,0 +1,66 @@
+"""Mask unmistakable credentials before a text is stored."""
+
+import re
+from collections.abc import Iterable
+
+import re2
+
+# Each needs a vendor's prefix or a fixed frame, so hashes, UUIDs and prose never match.
+_SECRETS = {
+    "private_key": (
+        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[A-Za-z-]+: [^\n]*\n)*[A-Za-z0-9+/]{16}"
+        # Up to the closing line or, in a key that was cut short, to the last line of base64.
+        r"(?:(?:[A-Za-z0-9+/=\s]|\\[rn])*-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----"
+        r"|[A-Za-z0-9+/=]*(?:(?:\s|\\[rn])+[A-Za-z0-9+/=]{40,})*)"
+    ),
+    "anthropic_key": r"\bsk-ant-[a-z]+\d*-[\w-]{20,}",
+    "openai_key": r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})",
+    "github_token": r"\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})",
+    "gitlab_token": r"\bgl(?:pat|dt|rt|ptt)-[\w-]{20,}",
+    "aws_access_key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "google_key": r"\b(?:AIza[\w-]{35}|GOCSPX-[\w-]{28}|ya29\.[\w-]{40,})",
+    "slack_token": r"\b(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}",
+    "slack_webhook": r"https://hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{20,}",
+    "stripe_key": r"\b(?:[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,})",
+    "npm_token": r"\bnpm_[A-Za-z0-9]{36,}",
+    "pypi_token": r"\bpypi-AgE[\w-]{40,}",
+    "hugging_face_token": r"\bhf_[A-Za-z0-9]{34,}",
+    "sendgrid_key": r"\bSG\.[\w-]{22}\.[\w-]{43}",
+    "digitalocean_token": r"\bdo[opr]_v1_[a-f0-9]{64}",
+    "vault_token": r"\bhv[sb]\.[\w-]{24,}",
+    "recalld_key": r"\brecalld_[A-Za-z0-9]{40,}",
+    "jwt": r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
+    # Up to the last @ before the host, since people leave one in a password unescaped.
+    "url_password": r"://[^\s/:@\[\]\"'<>`]*:[^\s/\"'`]+@[\w\[]",
+}
+# RE2 takes linear time, whatever a 10 MiB document holds.
+_ANY_SECRET = re2.compile("|".join(f"({pattern})" for pattern in _SECRETS.values()).encode())
+_KINDS = list(_SECRETS)
+_PLACEHOLDER = re.compile(r"\$\{?[A-Z_]\w*\}?|\$[{(].*|<.*>|\{.*\}|%.*%|%s|\*+|x{3,}|\.{3}|…")
+# `http://localhost:3000?email=a@b.example` has a port and a query, and no password.
+_PORT_THEN_MORE = re.compile(r"\d{1,5}[?#,;)]")
+
+
+def redact(text: str) -> tuple[str, list[str]]:
+    """The text with each credential replaced by `[redacted KIND]`, and the kinds that were found."""
+    kinds: dict[str, None] = {}
+
+    def mask(match: "re.Match[bytes]") -> bytes:
+        kind = _KINDS[(match.lastindex or 0) - 1]
+        before = after = ""
+        if kind == "url_password":
+            user, _, rest = match[0][3:].decode().partition(":")
+            password, _, host = rest.rpartition("@")
+            if _PLACEHOLDER.fullmatch(password) or _PORT_THEN_MORE.match(password):
+                return match[0]
+            before, after = f"://{user}:", f"@{host}"
+        kinds[kind] = None
+        return f"{before}[redacted {kind}]{after}".encode()
+
+    masked: bytes = _ANY_SECRET.sub(mask, text.encode())
+    return masked.decode() if kinds else text, list(kinds)
+
+
+def redact_all(texts: Iterable[str]) -> tuple[list[str], list[str]]:
+    results = [redact(text) for text in texts]
+    return [text for text, _ in results], list(dict.fromkeys(kind for _, kinds in results for kind in kinds))

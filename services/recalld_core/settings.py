@@ -1,0 +1,65 @@
+"""The server's settings, each read from the RECALLD_* variable of its name."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from recalld_core.home import default_cache, default_home
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+CommaSeparated = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
+]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RECALLD_", env_ignore_empty=True, frozen=True, use_attribute_docstrings=True
+    )
+
+    home: Path = Field(default_factory=default_home)
+    """One installation's data, sockets and keys."""
+    cache: Path = Field(default_factory=default_cache)
+    """Downloaded programs and models, shared by all homes."""
+
+    postgres_url: SecretStr = SecretStr("")
+    """An outside Postgres. Without it, `recalld up` runs one."""
+    redis_url: SecretStr = SecretStr("")
+    """An outside Redis or Valkey. Without it, `recalld up` runs one."""
+    qdrant_url: str = ""
+    """An outside Qdrant. Without it, the index is Qdrant Edge in the home."""
+    qdrant_api_key: SecretStr = SecretStr("")
+    """The outside Qdrant's key."""
+    model: str = "ibm-granite/granite-embedding-107m-multilingual"
+    """The embedder: a name on Hugging Face, or a folder."""
+
+    host: str = "127.0.0.1"
+    """The address that HTTP and gRPC listen on."""
+    port: Port = 7437
+    """The HTTP port. 0 takes free ports, for gRPC too."""
+    grpc_port: Port = 7438
+    """The gRPC port."""
+    public_url: str = ""
+    """The URL at which users reach the gateway, if not on loopback. Its host is accepted in requests."""
+    allowed_hosts: CommaSeparated = []
+    """Further host names to accept in requests."""
+    gateway_socket: Path | None = None
+    """A unix socket that the gateway also listens on, for the bridge and hooks of this machine."""
+    service_address: str = ""
+    """Where services in other processes are, with `{service}` for the name: `dns:///recalld-{service}:7438`."""
+    grpc_listen: str = ""
+    """A gRPC address to listen on in place of the host and port, such as `unix:/run/memory.sock`."""
+
+    service_key: SecretStr = SecretStr("")
+    """The secret that the services and the operator share. `recalld up` makes one."""
+    first_key: SecretStr = SecretStr("")
+    """A key that the account `local` starts with. `recalld up` makes one."""
+
+    call_timeout: float = Field(default=10, gt=0)
+    """Seconds that a call may take, and as many again for each megabyte that it carries."""
+    pool_size: int = Field(default=8, ge=2)
+    """The most Postgres connections that one service holds."""

@@ -1,0 +1,36 @@
+"""Small forms of users' text: keys to match by, slugs and one-line summaries."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Only these are accents. The marks of other scripts, such as Japanese and Hindi, tell words apart.
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKED_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "œ": "oe", "æ": "ae"})
+
+
+def caseless(text: str) -> str:
+    """The key by which names match whatever their case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def folded(text: str) -> str:
+    """The key by which names match whatever their case, spacing and accents."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", caseless(text)))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED_LETTERS)
+
+
+def slugify(text: str, limit: int = 48) -> str:
+    return re.sub(r"[\W_]+", "-", folded(text[: limit * 4])).strip("-")[:limit].rstrip("-")
+
+
+def one_line(text: str, limit: int = 160) -> str:
+    line = " ".join(text.split(maxsplit=limit))
+    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
+def nearest(name: str, choices: Iterable[str], count: int = 3) -> list[str]:
+    """The choices most like a mistyped name, best first."""
+    by_key = {folded(choice): choice for choice in choices}
+    return [by_key[key] for key in difflib.get_close_matches(folded(name[:200]), by_key, count, cutoff=0)]

@@ -1,0 +1,79 @@
+"""A message as tools show it: compact JSON, camelCase keys and lower-case enum values."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import orjson
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from recalld_core.contract import traits
+
+_SCORE_DIGITS = 4
+
+
+class _Column(NamedTuple):
+    name: str
+    key: str
+    convert: Callable[[Any], Any] | None
+    optional: bool
+    omit_empty: bool
+
+
+def to_json(message: Message) -> str:
+    return dumps(to_wire(message))
+
+
+def dumps(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z).decode()
+
+
+def to_wire(message: Message) -> dict[str, Any]:
+    """Every field, even when empty, except hidden ones, unset optional ones and those marked `omit_empty`."""
+    result = {}
+    for name, key, convert, optional, omit_empty in _columns(message.DESCRIPTOR):
+        if optional and not message.HasField(name):
+            continue
+        value = getattr(message, name)
+        if value or not omit_empty:
+            result[key] = convert(value) if convert else value
+    return result
+
+
+@cache
+def _columns(message: Descriptor) -> list[_Column]:
+    return [
+        _Column(
+            field.name,
+            field.json_name,
+            _converter(field),
+            optional=field.has_presence,
+            omit_empty=traits(field).omit_empty or bool(field.enum_type and not field.is_repeated),
+        )
+        for field in message.fields
+        if not traits(field).hidden
+    ]
+
+
+def _converter(field: FieldDescriptor) -> Callable[[Any], Any] | None:
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        return dict
+    convert = _item_converter(field)
+    if not field.is_repeated:
+        return convert
+    return (lambda items: [convert(item) for item in items]) if convert else list
+
+
+def _item_converter(field: FieldDescriptor) -> Callable[[Any], Any] | None:
+    if traits(field).is_time:
+        return lambda time: time.ToDatetime()
+    if field.message_type:
+        return to_wire
+    if field.enum_type:
+        return traits(field).names.get
+    if traits(field).json:
+        return orjson.Fragment
+    if field.type == FieldDescriptor.TYPE_DOUBLE:
+        return lambda number: round(number, _SCORE_DIGITS)
+    return None

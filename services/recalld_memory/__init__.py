@@ -1,0 +1,1 @@
+"""Facts, conflicts and contacts."""

@@ -1,0 +1,1 @@
+"""Accounts, keys, profiles, routes, tags and KV."""

@@ -1,0 +1,1 @@
+"""Topics, work history, runs and assets."""
