@@ -1,12 +1,15 @@
 """Where one installation keeps its files. Hooks import this, so it needs the standard library alone."""
 
+import itertools
 import os
+import re
 import sys
 import zlib
 from pathlib import Path
 
 # A unix socket's path may have 103 bytes on macOS, and the longest name that goes in the folder has 20.
-_MAX_RUN_FOLDER_BYTES = 80
+# It also goes into URLs and Postgres's settings, where other characters have meanings.
+_FIT_FOR_SOCKETS = re.compile(r"[A-Za-z0-9_./ -]{1,80}")
 
 
 def _is_root() -> bool:
@@ -24,7 +27,7 @@ def _chosen(variable: str) -> Path | None:
 
 
 def default_home() -> Path:
-    """RECALLD_HOME. Root's default is outside its own folder, which Postgres's user cannot enter."""
+    """RECALLD_HOME: one installation's data, sockets and keys."""
     if _is_root():
         return _chosen("RECALLD_HOME") or Path("/var/lib/recalld")
     return _chosen("RECALLD_HOME") or _user_folder("XDG_DATA_HOME", ".local/share", "Library/Application Support")
@@ -35,6 +38,15 @@ def default_cache() -> Path:
     if _is_root():
         return _chosen("RECALLD_CACHE") or Path("/var/cache/recalld")
     return _chosen("RECALLD_CACHE") or _user_folder("XDG_CACHE_HOME", ".cache", "Library/Caches")
+
+
+def _run_folder(root: Path) -> Path:
+    real = Path(os.path.realpath(root))
+    if _FIT_FOR_SOCKETS.fullmatch(str(real / "run")):
+        return real / "run"
+    names = (f"/tmp/recalld-{os.geteuid()}-{zlib.crc32(os.fsencode(real), n):08x}" for n in itertools.count())
+    # Clients send their key to a socket in here, so a name that another user took is passed over.
+    return next(Path(name) for name in names if not os.path.lexists(name) or os.lstat(name).st_uid == os.geteuid())
 
 
 class Home:
@@ -48,8 +60,9 @@ class Home:
         self.login = self.root / "login.json"
         self.logs = self.root / "logs"
         self.index = self.root / "index"
-
-        self.run = self.root / "run"
-        if len(os.fsencode(self.run)) > _MAX_RUN_FOLDER_BYTES:
-            self.run = Path(f"/tmp/recalld-{os.geteuid()}-{zlib.crc32(os.fsencode(self.root)):08x}")
+        self.postgres = self.root / "postgres"
+        self.backups = self.root / "backups"
+        # The supervisor's lock, and what it knows of its processes and of the last start.
+        self.state = self.root / "state"
+        self.run = _run_folder(self.root)
         self.gateway_socket = self.run / "gateway.sock"

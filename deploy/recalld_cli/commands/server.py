@@ -1,0 +1,68 @@
+"""Start, stop and look at the server."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from recalld_cli.terminal import CommandError, tell
+from recalld_core.home import Home
+
+PANEL = "Server"
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=PANEL)
+def up(
+    split: Annotated[bool, typer.Option("--split", help="Run each service in a process of its own.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Keep the mode and settings of the last start.")] = False,
+) -> None:
+    """Start the local server in the background, and wait until it is ready."""
+    from recalld_cli.local import lifecycle
+
+    try:
+        launch = lifecycle.up(Home(), split=split, resume=resume)
+    except KeyboardInterrupt:
+        tell("recalld: The start was interrupted. Run `recalld up` to finish it.")
+        raise
+    print(f"recalld is running at {launch.url} (gRPC {launch.grpc}).")
+
+
+@app.command(rich_help_panel=PANEL)
+def down() -> None:
+    """Stop the local server. Its data stays."""
+    from recalld_cli.local import lifecycle
+
+    print("recalld has stopped." if lifecycle.down(Home()) else "recalld is not running.")
+
+
+@app.command(rich_help_panel=PANEL)
+def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Show whether the local server runs, where, and the health of each part."""
+    from recalld_cli.local.health import report
+
+    state = report(Home())
+    if as_json:
+        print(json.dumps(state, indent=2))
+    elif not state["running"]:
+        print("recalld is not running. `recalld up` starts it.")
+    else:
+        print(f"recalld is running at {state['url']} (gRPC {state['grpc']}), with its data in {state['home']}.")
+        for part, health in state["health"].items():
+            print(f"  {part:<10} {health}")
+
+
+@app.command(rich_help_panel=PANEL)
+def serve(parts: Annotated[list[str], typer.Argument(help="Services by name, `gateway`, or `all`.")]) -> None:
+    """Run parts of the server in the foreground, as a container does."""
+    from recalld_cli import hosting
+    from recalld_cli.configuration import explaining_start_faults, read_settings
+
+    if unknown := set(parts) - {*hosting.PARTS, "all"}:
+        raise CommandError(f"There is no part `{min(unknown)}`. Choose from: {', '.join(hosting.PARTS)}, all.")
+    settings = read_settings()
+    if not settings.service_key.get_secret_value():
+        raise CommandError("Set RECALLD_SERVICE_KEY to a secret that all parts share, or run `recalld up`.")
+    with explaining_start_faults():
+        hosting.serve([part for part in hosting.PARTS if part in parts or "all" in parts], settings)

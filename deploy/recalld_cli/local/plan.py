@@ -1,0 +1,94 @@
+"""The processes that make up a local server: the command and environment of each."""
+
+import os
+import secrets
+import string
+import sys
+from pathlib import Path
+from typing import TypedDict
+from urllib.parse import quote
+
+from recalld_cli.local.files import write_private
+from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket
+from recalld_cli.local.postgres import Cluster, engine_environment
+from recalld_cli.local.processes import POSTGRES, VALKEY
+from recalld_core.home import Home
+
+
+class Program(TypedDict):
+    command: list[str]
+    environment: dict[str, str]
+
+
+Plan = dict[str, Program]
+
+# Six services keep a pool. There is room for a second replica of each, and for an operator's tools.
+_POOLS = 6 * 2
+_SPARE_CONNECTIONS = 10
+
+
+def postgres_plan(home: Home, programs: Path, pool_size: int) -> Plan:
+    command = Cluster(home).command(programs, connections=_POOLS * pool_size + _SPARE_CONNECTIONS)
+    return {POSTGRES: Program(command=command, environment=engine_environment())}
+
+
+def valkey_plan(home: Home, programs: Path) -> Plan:
+    # It holds only what may be lost, so it saves nothing and may evict anything.
+    settings = {
+        "port": "0",
+        "unixsocket": valkey_socket(home),
+        "unixsocketperm": "600",
+        "dir": str(home.run),
+        "save": "",
+        "maxmemory": "128mb",
+        "maxmemory-policy": "allkeys-lru",
+    }
+    options = [word for name, value in settings.items() for word in (f"--{name}", value)]
+    return {VALKEY: Program(command=[str(programs / "valkey-server"), *options], environment=engine_environment())}
+
+
+def valkey_url(home: Home) -> str:
+    return f"unix://{quote(valkey_socket(home))}"
+
+
+def parts_plan(home: Home, launch: Launch, cache: Path) -> Plan:
+    shared = _parts_environment(home, launch, cache)
+    serve = [sys.executable, "-m", "recalld_cli", "serve"]
+    if not launch.split:
+        return {SERVER: Program(command=[*serve, "all"], environment=shared)}
+    shared["RECALLD_SERVICE_ADDRESS"] = service_address(home, "{service}")
+    # The gateway keeps the TCP port, on which it serves the gRPC calls of all.
+    listen = {part: "" if part == "gateway" else service_address(home, part) for part in launch.parts}
+    return {
+        part: Program(command=[*serve, part], environment=shared | {"RECALLD_GRPC_LISTEN": listen[part]})
+        for part in launch.parts
+    }
+
+
+def _parts_environment(home: Home, launch: Launch, cache: Path) -> dict[str, str]:
+    # PGSSLMODE and its like are meant for the user's own databases.
+    dropped = ("RECALLD_SERVICE_ADDRESS", "RECALLD_GRPC_LISTEN", *(["PG"] if launch.own_postgres else []))
+    return {
+        "RECALLD_POSTGRES_URL": Cluster(home).url,
+        "RECALLD_REDIS_URL": valkey_url(home),
+        **{name: value for name, value in os.environ.items() if value and not name.startswith(dropped)},
+        **launch.variables,
+        "RECALLD_HOME": str(home.root),
+        "RECALLD_CACHE": str(cache),
+        "RECALLD_SERVICE_KEY": _keep_key(home.service_key, os.environ.get("RECALLD_SERVICE_KEY")),
+        "RECALLD_FIRST_KEY": _keep_key(home.key, os.environ.get("RECALLD_FIRST_KEY")),
+        "RECALLD_GATEWAY_SOCKET": str(home.gateway_socket),
+        "RECALLD_PORT": str(launch.port),
+        "RECALLD_GRPC_PORT": str(launch.grpc_port),
+    }
+
+
+def _keep_key(path: Path, chosen: str | None) -> str:
+    """The key that the user chose, else the one in the file, else a new one. Clients read it from the file."""
+    kept = path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
+    key = (
+        chosen or kept or "recalld_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(43))
+    )
+    if key != kept:
+        write_private(path, key)
+    return key
