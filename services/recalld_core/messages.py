@@ -5,7 +5,7 @@ from datetime import UTC
 from functools import cache
 from typing import Any, TypeVar
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
 from recalld.errors import invalid
@@ -29,7 +29,7 @@ def from_row(message_type: type[M], row: Row | Mapping[str, Any], /, **others: A
 
 def value_of(message: Message, name: str) -> Any:
     """A field as a query takes it. An unset enum, time or optional field is None."""
-    field: FieldDescriptor = message.DESCRIPTOR.fields_by_name[name]
+    field: Any = message.DESCRIPTOR.fields_by_name[name]
     value = getattr(message, name)
     if field.is_repeated:
         return [traits(field).names[item] for item in value] if field.enum_type else list(value)

@@ -47,7 +47,7 @@ async def serve_grpc(address: str, endpoints: Sequence[Endpoint], channel: Chann
         [grpc.method_handlers_generic_handler(name, methods) for name, methods in services.items()]
     )
 
-    checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+    checks = health.aio.HealthServicer()
     for name in services:
         await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)

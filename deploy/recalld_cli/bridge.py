@@ -1,0 +1,159 @@
+"""`recalld mcp`: an MCP server on stdio that passes tool calls to the gateway.
+
+It answers the handshake and `tools/list` from the catalogue, so a client never waits for the server to
+start. The MCP SDK is not used here: it would cost each session a second and 60 MB.
+"""
+
+import argparse
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from recalld import VERSION
+from recalld_cli.client import Client, ServerDown, ToolResult
+from recalld_gateway import read_catalogue
+
+Json = dict[str, Any]
+
+HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+# From this version on there is no handshake, and each request names its version.
+MODERN_VERSION = "2026-07-28"
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_SERVER_INFO = {"name": "recalld", "version": VERSION}
+_CAPABILITIES = {"tools": {"listChanged": False}}
+_CALLS_AT_ONCE = 32
+# A script may close stdin right after its last request, and still read the answer.
+_LAST_CALLS_SECONDS = 10
+
+PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
+UNSUPPORTED_VERSION = -32022
+
+
+class Bridge:
+    def __init__(self, client: Client, tools: Sequence[Json], left_out: set[str], instructions: str) -> None:
+        self._client = client
+        self._tools = {tool["name"]: tool for tool in tools}
+        self._left_out = left_out
+        self._instructions = instructions
+        self._calls = ThreadPoolExecutor(_CALLS_AT_ONCE)
+        self._unanswered: set[object] = set()
+        self._writing = threading.Lock()
+
+    def serve(self) -> None:
+        """Answer until the client closes stdin."""
+        self._calls.submit(self._client.warm_up)
+        for line in sys.stdin.buffer:
+            if line.strip():
+                self._receive(line)
+        patience = time.monotonic() + _LAST_CALLS_SECONDS
+        while self._unanswered and time.monotonic() < patience:
+            time.sleep(0.01)
+
+    def _receive(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            self._fail(None, PARSE_ERROR, "The message is not JSON in UTF-8, or is nested too deeply.")
+            return
+        match message:
+            case {"id": str() | int() as request_id, "method": str(method)}:
+                params = message.get("params")
+                self._answer(request_id, method, params if isinstance(params, dict) else {})
+            case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as request_id}}:
+                self._unanswered.discard(request_id)
+            case {"method": str()} | {"result": _} | {"error": _}:
+                pass
+            case _:
+                self._fail(None, INVALID_REQUEST, "The message is not a JSON-RPC request.")
+
+    def _answer(self, request_id: str | int, method: str, params: Json) -> None:
+        meta = params.get("_meta")
+        version = meta.get(_VERSION_KEY) if isinstance(meta, dict) else None
+        modern: Json = {"resultType": "complete"} if version else {}
+        cacheable = modern and {**modern, "ttlMs": 0, "cacheScope": "private"}
+        about = {"capabilities": _CAPABILITIES, "instructions": self._instructions}
+        if version not in (None, MODERN_VERSION):
+            data = {"supported": [MODERN_VERSION], "requested": version}
+            self._fail(request_id, UNSUPPORTED_VERSION, "Unsupported protocol version.", data=data)
+        elif method == "tools/call" and isinstance(params.get("name"), str):
+            self._unanswered.add(request_id)
+            self._calls.submit(self._call, request_id, params, modern)
+        elif method == "tools/call":
+            self._fail(request_id, INVALID_PARAMS, "`name` must be a tool's name.")
+        elif method == "tools/list":
+            self._send(request_id, result={"tools": list(self._tools.values()), **cacheable})
+        elif method == "initialize":
+            asked = params.get("protocolVersion")
+            agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0]
+            self._send(request_id, result={"protocolVersion": agreed, "serverInfo": _SERVER_INFO, **about})
+        elif method == "server/discover":
+            info = {"io.modelcontextprotocol/serverInfo": _SERVER_INFO}
+            self._send(request_id, result={"supportedVersions": [MODERN_VERSION], "_meta": info, **about, **cacheable})
+        elif method == "ping":
+            self._send(request_id, result=modern)
+        else:
+            self._fail(request_id, METHOD_NOT_FOUND, "Method not found.")
+
+    def _call(self, request_id: str | int, params: Json, envelope: Json) -> None:
+        result = self._run_tool(params["name"], params.get("arguments"))
+        if request_id in self._unanswered:
+            content = [{"type": "text", "text": result.text}]
+            self._send(request_id, result={"content": content, "isError": result.is_error, **envelope})
+            self._unanswered.discard(request_id)
+
+    def _run_tool(self, name: str, arguments: Any) -> ToolResult:
+        if name in self._left_out:
+            return _refusal("PERMISSION_DENIED", f"`{name}` is turned off by --toolsets or --read-only.")
+        hints = self._tools.get(name, {}).get("annotations", {})
+        try:
+            return self._client.call_tool(name, arguments, repeatable=hints.get("readOnlyHint", False))
+        except (ServerDown, OSError) as error:
+            return _refusal("UNAVAILABLE", str(error))
+        except RecursionError:
+            return _refusal("TOO_LARGE", "`arguments` is over the limit of 64 levels of nesting.")
+
+    def _fail(self, request_id: str | int | None, code: int, message: str, **data: Any) -> None:
+        self._send(request_id, error={"code": code, "message": message, **data})
+
+    def _send(self, request_id: str | int | None, **body: Any) -> None:
+        line = json.dumps({"jsonrpc": "2.0", "id": request_id, **body}, separators=(",", ":"))
+        with self._writing, suppress(BrokenPipeError):
+            sys.stdout.buffer.write(f"{line}\n".encode())
+            sys.stdout.buffer.flush()
+
+
+def _refusal(code: str, message: str) -> ToolResult:
+    return ToolResult(json.dumps({"error": {"code": code, "message": message}}, separators=(",", ":")), is_error=True)
+
+
+def main(argv: Sequence[str]) -> None:
+    catalogue = read_catalogue()
+    known = sorted(set(catalogue["toolsets"].values()))
+    parser = argparse.ArgumentParser(prog="recalld mcp", description="Serve recalld's tools to an MCP client on stdio.")
+    parser.add_argument("--toolsets", default=",".join(known), help="list only these (default: %(default)s)")
+    parser.add_argument("--read-only", action="store_true", help="list only the tools that change nothing")
+    parser.add_argument("--no-folder", action="store_true", help="for a client whose chats share one connection")
+    options = parser.parse_args(argv)
+    toolsets = set(options.toolsets.lower().replace(",", " ").split())
+    if unknown := toolsets - set(known):
+        parser.error(f"there is no toolset {min(unknown)!r}. Choose from {', '.join(known)}.")
+
+    tools = [
+        tool
+        for tool in catalogue["tools"]
+        if catalogue["toolsets"][tool["name"]] in toolsets
+        and (tool["annotations"]["readOnlyHint"] or not options.read_only)
+    ]
+    left_out = catalogue["toolsets"].keys() - {tool["name"] for tool in tools}
+    session = "" if options.no_folder else f"mcp-{os.urandom(12).hex()}"
+    client = Client(surface="mcp", session=session, folder=not options.no_folder)
+    with suppress(KeyboardInterrupt):
+        Bridge(client, tools, left_out, catalogue["instructions"]).serve()
+    # A thread may still wait for the server to start, and must not keep the process alive.
+    os._exit(0)

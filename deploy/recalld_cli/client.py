@@ -1,0 +1,160 @@
+"""Call tools on the local server, or on the one that `recalld login` chose.
+
+Every session keeps a bridge running, so this needs the standard library alone.
+"""
+
+import http.client
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from recalld_core.home import Home
+from recalld_core.place import launch_folder, look_at, printable
+
+# The server's own deadlines come first; this is for one that has gone mute.
+_REPLY_SECONDS = 30
+_REPLY_SECONDS_PER_MEGABYTE = 10
+_CONNECT_SECONDS = 5
+# How long one look at the folder is trusted. A session may run `git init` or add a remote.
+_PLACE_SECONDS = 1
+
+
+class ServerDown(Exception):  # noqa: N818
+    """The server cannot be reached. The message says why."""
+
+
+class ToolResult(NamedTuple):
+    text: str
+    is_error: bool
+
+
+class _UnixConnection(http.client.HTTPConnection):
+    def __init__(self, path: Path) -> None:
+        super().__init__("localhost")
+        self._path = path
+
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.connect(os.fspath(self._path))
+
+
+class Client:
+    """Safe to share between threads: each call takes a connection of its own."""
+
+    def __init__(self, home: Home | None = None, *, surface: str = "cli", session: str = "", folder: bool = True):
+        self._home = home or Home()
+        self._origin = {"surface": surface, "session": session, "profile": os.environ.get("RECALLD_PROFILE", "")}
+        self._folder = launch_folder() if folder else None
+        self._place: tuple[float, dict[str, str]] = (0.0, {})
+        self._idle: list[tuple[http.client.HTTPConnection, dict[str, str]]] = []
+        self._starting = threading.Lock()
+        self._login = json.loads(self._home.login.read_bytes()) if self._home.login.exists() else None
+
+    def call_tool(self, name: str, arguments: Any, *, repeatable: bool = False) -> ToolResult:
+        origin = {**self._origin, "place": self._look()}
+        body = {"name": name, "arguments": self._with_real_dir(arguments), "origin": origin}
+        status, reply = self.post("/api/call", json.dumps(body).encode(), repeatable=repeatable)
+        return ToolResult(reply.decode(), is_error=status != 200)
+
+    def post(self, path: str, body: bytes, *, repeatable: bool = False) -> tuple[int, bytes]:
+        """Send a request. If the server goes away in the middle, only a `repeatable` one is sent again."""
+        connection, headers = self._connection()
+        try:
+            assert connection.sock
+            connection.sock.settimeout(_REPLY_SECONDS + _REPLY_SECONDS_PER_MEGABYTE * len(body) / 1e6)
+            prefix = urlsplit(self._login["url"]).path.rstrip("/") if self._login else ""
+            connection.request("POST", prefix + path, body, headers)
+            response = connection.getresponse()
+            reply = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            connection.close()
+            if repeatable and not isinstance(error, TimeoutError):
+                return self.post(path, body)
+            message = "The server stopped answering. A write may still have been applied: check, then try again."
+            raise ServerDown(message) from None
+        self._idle.append((connection, headers))
+        if response.status != 200 and not reply.startswith(b"{"):
+            raise ServerDown(f"The server answered {response.status} {response.reason}. Try again shortly.")
+        return response.status, reply
+
+    def warm_up(self) -> None:
+        """Start the local server if need be, and keep a connection ready."""
+        self._idle.append(self._connection())
+
+    def _connection(self) -> tuple[http.client.HTTPConnection, dict[str, str]]:
+        while True:
+            try:
+                connection, headers = self._idle.pop()
+            except IndexError:
+                break
+            # An idle connection has something to read only if the server has closed it.
+            if connection.sock and not select.select([connection.sock], [], [], 0)[0]:
+                return connection, headers
+            connection.close()
+        connection = self._connect_remote(self._login["url"]) if self._login else self._connect_local()
+        key = self._login["key"] if self._login else self._home.key.read_text(encoding="ascii").strip()
+        return connection, {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+
+    def _connect_remote(self, url: str) -> http.client.HTTPConnection:
+        parts = urlsplit(url)
+        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+        connection = kind(parts.netloc, timeout=_CONNECT_SECONDS)
+        try:
+            connection.connect()
+        except OSError as error:
+            raise ServerDown(f"{url} cannot be reached: {error}. `recalld logout` uses the local server.") from None
+        return connection
+
+    def _connect_local(self) -> http.client.HTTPConnection:
+        connection = _UnixConnection(self._home.gateway_socket)
+        # Calls that find the server down wait for one start between them.
+        with self._starting:
+            for start in (True, False):
+                try:
+                    connection.connect()
+                except OSError:
+                    connection.close()
+                    if start:
+                        self._start_server()
+                else:
+                    return connection
+        raise ServerDown("The local server is not answering. Run `recalld doctor`.")
+
+    def _start_server(self) -> None:
+        # At a terminal the user sees the progress of a first start; elsewhere its last words are kept.
+        started = subprocess.run(
+            [sys.executable, "-P", "-m", "recalld_cli", "up"],
+            env={**os.environ, "RECALLD_HOME": os.fspath(self._home.root)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=None if sys.stderr.isatty() else subprocess.PIPE,
+            check=False,
+        )
+        if started.returncode:
+            reason = (started.stderr or b"").decode(errors="replace").strip()[-600:]
+            raise ServerDown(f"The local server did not start. {reason}".strip())
+
+    def _look(self) -> dict[str, str]:
+        expiry, place = self._place
+        if self._folder is None:
+            return {"home": printable(os.path.realpath(Path.home()))}
+        if expiry < time.monotonic():
+            place = look_at(self._folder)
+            self._place = (time.monotonic() + _PLACE_SECONDS, place)
+        return place
+
+    def _with_real_dir(self, arguments: Any) -> Any:
+        """Resolve a `dir` argument's symlinks and relative path, which only this machine can do."""
+        named = arguments.get("dir") if isinstance(arguments, dict) else None
+        if not isinstance(named, str) or not named.isprintable() or not named.strip():
+            return arguments
+        path = Path(self._folder or "", os.path.expanduser(named))  # noqa: PTH111
+        return {**arguments, "dir": printable(os.path.realpath(path))} if path.is_absolute() else arguments

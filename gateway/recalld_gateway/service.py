@@ -1,0 +1,42 @@
+"""Put the gateway together."""
+
+from urllib.parse import urlsplit
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from recalld.errors import RecalldError
+from recalld_core.runtime import Runtime
+from recalld_gateway.listening import serve_http
+from recalld_gateway.local_api import LocalApi
+from recalld_gateway.mcp_http import McpOverHttp
+from recalld_gateway.tool_calls import Step, ToolRunner
+from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refusal
+
+
+async def start(runtime: Runtime) -> None:
+    settings = runtime.settings
+    steps: list[Step] = []
+    runner = ToolRunner(runtime, steps)
+    mcp = McpOverHttp(runner, runtime.authenticator)
+    await runtime.enter_async_context(mcp.sessions.run())
+
+    routes = [
+        Route("/api/call", LocalApi(runner, runtime.authenticator).call, methods=["POST"]),
+        Route("/mcp", mcp),
+        Route(HEALTH_PATH, _health),
+    ]
+    app = Starlette(routes=routes, exception_handlers={RecalldError: _refuse})
+    hosts = [*LOOPBACK_HOSTS, *settings.allowed_hosts, urlsplit(settings.public_url).hostname]
+    await runtime.enter_async_context(serve_http(SameSiteOnly(app, filter(None, hosts)), settings))
+
+
+async def _health(request: Request) -> Response:
+    return PlainTextResponse("ok")
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RecalldError)
+    return refusal(error)

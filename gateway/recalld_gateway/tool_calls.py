@@ -1,0 +1,97 @@
+"""Run a tool: read its arguments, find its profile, call its service and word the result."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from recalld.errors import Code, RecalldError, quoted
+from recalld_core.caller import acting_as
+from recalld_core.contract import Rpc, tools
+from recalld_core.runtime import Runtime
+from recalld_core.text import nearest
+from recalld_core.wire import dumps, to_wire
+from recalld_gateway.arguments import read_arguments
+from recalld_gateway.origin import Origin
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(kw_only=True, slots=True)
+class ToolCall:
+    name: str
+    rpc: Rpc
+    request: Any
+    origin: Origin
+    # Keys that the gateway adds to the service's result.
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    text: str
+    is_error: bool = False
+
+    @classmethod
+    def refusal(cls, error: RecalldError) -> "ToolResult":
+        # To an agent these all mean the same: try again later.
+        code = Code.UNAVAILABLE if error.transient else error.code
+        return cls(dumps({"error": {"code": code, "message": error.message, **error.details}}), is_error=True)
+
+
+Proceed = Callable[[], Awaitable[Any]]
+# What a session adds around a call. It runs as the caller, in the call's profile, and returns the response.
+Step = Callable[[ToolCall, Proceed], Awaitable[Any]]
+
+
+class ToolRunner:
+    def __init__(self, runtime: Runtime, steps: Sequence[Step]) -> None:
+        self._channel = runtime.channel
+        self._peers = runtime.peers
+        self._steps = steps
+
+    async def run(self, name: str, arguments: Any, origin: Origin) -> ToolResult:
+        try:
+            rpc = _find_tool(name, origin)
+            request, profile = read_arguments(rpc, arguments)
+            call = ToolCall(name=name, rpc=rpc, request=request, origin=origin)
+            if "place" in request.DESCRIPTOR.fields_by_name:
+                call.request.place.CopyFrom(origin.place)
+            response = await self._in_profile(call, profile)
+            return ToolResult(dumps(to_wire(response) | call.notes))
+        except RecalldError as error:
+            return ToolResult.refusal(error)
+        except Exception:
+            logger.exception("The tool %s failed", name)
+            return ToolResult.refusal(
+                RecalldError(Code.INTERNAL, "The gateway failed. The server's log has the cause.")
+            )
+
+    async def _in_profile(self, call: ToolCall, profile: str) -> Any:
+        origin = call.origin
+        someone = origin.caller if call.rpc.account_wide else await origin.in_profile(self._peers, profile)
+        try:
+            with acting_as(someone):
+                return await self._proceed(call, 0)
+        except RecalldError as error:
+            if error.code != Code.PROFILE_REQUIRED or someone.profile_id or call.rpc.account_wide:
+                raise
+        # The folder has no profile yet, and this write got as far as needing one.
+        with acting_as(await origin.in_profile(self._peers, create=True)):
+            return await self._proceed(call, 0)
+
+    def _proceed(self, call: ToolCall, step: int) -> Awaitable[Any]:
+        if step == len(self._steps):
+            return self._channel.call(call.rpc, call.request)
+        return self._steps[step](call, partial(self._proceed, call, step + 1))
+
+
+def _find_tool(name: str, origin: Origin) -> Rpc:
+    def is_offered(rpc: Rpc | None) -> bool:
+        return bool(rpc and rpc.tool and (not rpc.tool.human_only or origin.caller.surface in ("cli", "dashboard")))
+
+    if is_offered(tools().get(name)):
+        return tools()[name]
+    [suggestion] = nearest(name, (other for other, rpc in tools().items() if is_offered(rpc)), 1)
+    raise RecalldError(Code.NOT_FOUND, f"There is no tool {quoted(name)}. Did you mean `{suggestion}`?")

@@ -1,0 +1,130 @@
+"""The ways in which a fact changes, inside one transaction, and what each change entails."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from recalld.errors import not_found
+from recalld.v1.contacts_pb2 import PersonaSummary
+from recalld_core.database import Querier, Row, Transaction
+from recalld_core.ids import new_id, normal_id
+from recalld_core.queries import Queries
+from recalld_memory.subjects import ensure_own_contact, own_contact_id, owner_of_trait, persona_summary
+
+sql = Queries(__name__)
+
+LIVE_STATES = ("active", "disputed")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class NewFact:
+    content: str
+    kind: str = "fact"
+    status: str = "verified"
+    subject_id: str = ""
+    tag_ids: Sequence[str] = ()
+    topic_ids: Sequence[str] = ()
+    standalone: bool = True
+    expires_at: datetime | None = None
+
+
+async def find_fact(db: Querier, reference: str) -> Row:
+    fact = await db.first(sql.fact, id=normal_id(reference))
+    if fact is None:
+        raise not_found("fact", reference, "recall or fact_list")
+    return fact
+
+
+class Change:
+    def __init__(self, tx: Transaction) -> None:
+        self.tx = tx
+        self.fact_ids: list[str] = []
+        self.filed_ids: list[str] = []
+        # These two are known once the change has ended.
+        self.indexed = True
+        self.persona: PersonaSummary | None = None
+        self._trait_changes: Counter[str] = Counter()
+
+    async def add(self, new: NewFact) -> tuple[Row, bool]:
+        """Store a fact, or add to the live one with the same text and subject. Says whether it is new."""
+        columns = {name: getattr(new, name) for name in NewFact.__dataclass_fields__}
+        while (fact := await self.tx.first(sql.add, id=new_id("fact"), **columns)) is None:
+            if twin := await self.twin(new.content, new.subject_id):
+                # Saying a thing again never shortens its life.
+                expiry = max(twin["expires_at"], new.expires_at) if twin["expires_at"] and new.expires_at else None
+                return await self._absorb(twin, new.tag_ids, new.topic_ids, new.standalone, expiry), False
+        self.note(fact, filed=True)
+        return fact, True
+
+    async def twin(self, content: str, subject_id: str) -> Row | None:
+        """The live fact with this very text and subject. One that has expired is archived to make room."""
+        twin = await self.tx.first(sql.twin, content=content, subject_id=subject_id)
+        if twin and twin["expired"]:
+            await self.set_state([twin], "archived")
+            return None
+        return twin
+
+    async def set_state(
+        self, facts: Sequence[Row], state: str, *, conflict_id: str | None = None, replaced_by: str | None = None
+    ) -> list[Row]:
+        ids = [fact["id"] for fact in facts]
+        changed = await self.tx.all(
+            sql.set_state, ids=ids, state=state, conflict_id=conflict_id, replaced_by=replaced_by
+        )
+        for fact in changed:
+            self.note(fact)
+        await self.free_lone_facts(facts)
+        return changed
+
+    async def free_lone_facts(self, leavers: Sequence[Row]) -> None:
+        """Close the conflicts that these facts have left, where only one fact remains."""
+        if conflict_ids := {fact["conflict_id"] for fact in leavers} - {None}:
+            for fact in await self.tx.all(sql.free_lone_facts, conflict_ids=conflict_ids):
+                self.note(fact)
+
+    async def replace(self, losers: Sequence[Row], survivor: Row, state: str) -> Row:
+        """Take facts out of recall. The survivor inherits their documents, topics, tags and links."""
+        await self.set_state(losers, state, replaced_by=survivor["id"])
+        await self.tx.run(sql.hand_over, ids=[loser["id"] for loser in losers], survivor=survivor["id"])
+        return await self._absorb(
+            survivor,
+            list(dict.fromkeys(tag_id for loser in losers for tag_id in loser["tag_ids"])),
+            list(dict.fromkeys(topic_id for loser in losers for topic_id in loser["topic_ids"])),
+            any(loser["standalone"] for loser in losers),
+            survivor["expires_at"],
+        )
+
+    def note(self, *versions: Row, filed: bool = False, counts: bool = True) -> None:
+        """Record one fact's change, given its rows from before and after or just one of them."""
+        fact = versions[-1]
+        self.fact_ids.append(fact["id"])
+        if filed and fact["topic_ids"]:
+            self.filed_ids.append(fact["id"])
+        if counts:
+            self._trait_changes.update(dict.fromkeys(filter(None, map(owner_of_trait, versions)), 1))
+
+    async def finish(self) -> None:
+        """Count the changes against the contacts' summaries."""
+        self.fact_ids = list(dict.fromkeys(self.fact_ids))
+        if not self._trait_changes:
+            return
+        if own_contact_id() in self._trait_changes:
+            await ensure_own_contact(self.tx)
+        ids, counts = list(self._trait_changes), list(self._trait_changes.values())
+        if contacts := await self.tx.all(sql.count_trait_changes, ids=ids, counts=counts):
+            self.persona = persona_summary(max(contacts, key=lambda contact: ids.index(contact["id"])))
+
+    async def _absorb(
+        self, fact: Row, tag_ids: Sequence[str], topic_ids: Sequence[str], standalone: bool, expires_at: datetime | None
+    ) -> Row:
+        fact = await self.tx.one(
+            sql.absorb,
+            id=fact["id"],
+            tag_ids=tag_ids,
+            topic_ids=topic_ids,
+            standalone=standalone,
+            expires_at=expires_at,
+        )
+        self.note(fact, filed=True, counts=False)
+        return fact

@@ -1,0 +1,140 @@
+"""The tools on contacts: the user, colleagues and groups."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from recalld.errors import Code, RecalldError, invalid, quoted
+from recalld.v1 import contacts_pb2 as pb
+from recalld.v1.memory_pb2 import GetPersonaRequest, GetPersonaResponse
+from recalld_core.database import Row, Transaction, on_violation
+from recalld_core.ids import new_id
+from recalld_core.messages import from_row, updates, value_of
+from recalld_core.paging import NEWEST, Page
+from recalld_core.queries import Queries
+from recalld_core.redaction import redact
+from recalld_core.text import folded
+from recalld_memory import subjects
+from recalld_memory.store import Store
+
+sql = Queries(__name__)
+
+# Scripts that put spaces between words, where a name must not be just part of a word.
+_SPACED_LETTER = r"[0-9a-z\u00c0-\u052f]"
+
+
+class Contacts:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._db = store.db
+
+    async def get_persona(self, request: GetPersonaRequest) -> GetPersonaResponse:
+        page = Page(request, start=NEWEST)
+        contact = await subjects.find_contact(self._db, request.subject)
+        rows = await self._db.all(
+            sql.traits, id=contact["id"], is_self=contact["is_self"], after=page.after, limit=page.size
+        )
+        response = GetPersonaResponse(subject=await self._show_one(contact), summary=contact["summary"])
+        traits, response.next_cursor = page.fill(
+            await self._store.show(rows), [row["seq"] for row in rows], beside=response
+        )
+        response.traits.extend(traits)
+        return response
+
+    async def list_contacts(self, request: pb.ListContactsRequest) -> pb.ListContactsResponse:
+        page = Page(request, start=-1)
+        rows = [] if request.cursor else [await subjects.find_contact(self._db, "")]
+        rows += await self._db.all(sql.list, after=page.after, limit=page.size)
+        contacts, cursor = page.fill(await self._show(rows), [row["seq"] for row in rows])
+        return pb.ListContactsResponse(subjects=contacts, next_cursor=cursor)
+
+    async def add_contact(self, request: pb.AddContactRequest) -> pb.AddContactResponse:
+        async with self._store.change() as change:
+            contact = await change.tx.one(
+                sql.add,
+                id=new_id("contact"),
+                name=request.name.strip(),
+                kind=value_of(request, "kind") or "person",
+                aliases=list(request.aliases),
+                summary=redact(request.summary)[0],
+            )
+            await _claim_names(change.tx, contact)
+        return pb.AddContactResponse(subject=from_row(pb.Contact, contact))
+
+    async def update_contact(self, request: pb.UpdateContactRequest) -> pb.UpdateContactResponse:
+        contact = await self._edit(request.subject, updates(request, "name", "kind", "aliases", "summary"))
+        return pb.UpdateContactResponse(subject=await self._show_one(contact))
+
+    async def update_persona_summary(self, request: pb.UpdatePersonaSummaryRequest) -> pb.UpdatePersonaSummaryResponse:
+        contact = await self._edit(request.subject, {"summary": request.summary})
+        return pb.UpdatePersonaSummaryResponse(
+            subject=await self._show_one(contact),
+            summary=contact["summary"],
+            persona_summary=subjects.persona_summary(contact),
+        )
+
+    async def delete_contact(self, request: pb.DeleteContactRequest) -> pb.DeleteContactResponse:
+        async with self._store.change() as change:
+            contact = await subjects.find_contact(change.tx, request.subject)
+            if contact["is_self"]:
+                raise invalid("subject", "names the user's own contact, which cannot be deleted.")
+            holders = await change.tx.column(sql.holders, id=contact["id"])
+            message = f"A voice register names this contact: {', '.join(holders)}. Change or delete it first."
+            with on_violation("held_contact_exists", RecalldError(Code.IN_USE, message, registers=holders)):
+                await change.tx.run(sql.delete, id=contact["id"])
+            retired = await change.set_state(await change.tx.all(sql.live_traits, id=contact["id"]), "retired")
+        return pb.DeleteContactResponse(retired_traits=len(retired), indexed=change.indexed)
+
+    async def find_contact(self, request: pb.FindContactRequest) -> pb.FindContactResponse:
+        contact = await subjects.find_contact(self._db, request.reference)
+        return pb.FindContactResponse(contact=from_row(pb.Contact, contact))
+
+    async def find_mentions(self, request: pb.FindMentionsRequest) -> pb.FindMentionsResponse:
+        text = folded(request.text.replace("\0", " "))
+        mentioned = {
+            row["id"]: row
+            for row in await self._db.all(sql.named_within, text=text)
+            if re.search(rf"(?<!{_SPACED_LETTER}){re.escape(row['name_key'])}(?!{_SPACED_LETTER})", text)
+        }
+        return pb.FindMentionsResponse(contacts=await self._show(list(mentioned.values())) if mentioned else [])
+
+    async def hold_contacts(self, request: pb.HoldContactsRequest) -> pb.HoldContactsResponse:
+        gone = RecalldError(Code.CONTACT_NOT_FOUND, "The contact was deleted. Add it with add_persona_subject.")
+        async with self._db.transaction() as tx:
+            if subjects.own_contact_id() in request.contact_ids:
+                await subjects.ensure_own_contact(tx)
+            with on_violation("held_contact_exists", gone):
+                await tx.run(sql.hold, holder=request.holder, ids=list(request.contact_ids))
+        return pb.HoldContactsResponse()
+
+    async def _edit(self, reference: str, given: dict[str, Any]) -> Row:
+        if "name" in given:
+            given["name"] = given["name"].strip()
+        if "summary" in given:
+            given |= {"summary": redact(given["summary"])[0], "changes_since_summary": 0}
+        async with self._store.change() as change:
+            contact = await subjects.find_contact(change.tx, reference)
+            if contact["is_self"]:
+                await subjects.ensure_own_contact(change.tx)
+            contact = await change.tx.one(sql.update, **dict(contact) | given)
+            await _claim_names(change.tx, contact)
+        return contact
+
+    async def _show(self, rows: Sequence[Row]) -> list[pb.Contact]:
+        counted = await self._db.all(
+            sql.trait_counts, ids=[row["id"] for row in rows], own_id=subjects.own_contact_id()
+        )
+        counts = {row["id"]: row["count"] for row in counted}
+        return [from_row(pb.Contact, row, trait_count=counts.get(row["id"], 0)) for row in rows]
+
+    async def _show_one(self, row: Row) -> pb.Contact:
+        return (await self._show([row]))[0]
+
+
+async def _claim_names(tx: Transaction, contact: Row) -> None:
+    names = {folded(name): name for name in (contact["name"], *contact["aliases"])}
+    free = names.keys() if contact["is_self"] else names.keys() - subjects.OWN_NAME_KEYS
+    await tx.run(sql.forget_names, id=contact["id"])
+    if taken := names.keys() - set(await tx.column(sql.claim_names, id=contact["id"], name_keys=list(free))):
+        message = f"Another contact goes by {quoted(names[min(taken)])}. Use that one, or choose another name."
+        raise RecalldError(Code.ALREADY_EXISTS, message)

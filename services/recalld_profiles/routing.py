@@ -1,0 +1,85 @@
+"""Which route covers a folder. Pure path logic: the server never looks at the user's disk."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from recalld.errors import invalid
+from recalld.v1.place_pb2 import Place
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Route:
+    dir: str
+    portable_dir: str
+    recursive: bool
+    automatic: bool
+    remote: str
+    profile_id: str
+    profile_name: str
+
+
+def lineage(path: str) -> list[str]:
+    """A path and each folder above it, nearest first."""
+    parts = path.rstrip("/").split("/")
+    return ["/".join(parts[:end]) or "/" for end in range(len(parts), 0, -1)]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(f"{folder.rstrip('/')}/")
+
+
+def portable(path: str, place: Place) -> str:
+    if place.home not in ("", "/") and is_within(path, place.home):
+        return f"~{path.removeprefix(place.home)}"
+    return path
+
+
+def named_dir(text: str, place: Place) -> tuple[str, str]:
+    """A tool's `dir` argument, as it stands and in its portable form."""
+    if place.home and is_within(text, "~"):
+        text = place.home + text[1:]
+    if not text.startswith("/") and not is_within(text, "~"):
+        raise invalid("dir", "must be an absolute path, or start with `~/`.")
+    path = posixpath.normpath(text).replace("//", "/")
+    return path, portable(path, place)
+
+
+def in_main_checkout(place: Place) -> str:
+    """The folder, or for a worktree the same place in its main checkout."""
+    return place.repository + place.folder.removeprefix(place.checkout) if place.repository else place.folder
+
+
+def own_root(place: Place) -> str | None:
+    """What the folder's automatic route would cover: its repository, else itself. None if it may have none."""
+    root = place.repository or place.folder
+    return None if root in ("", "/", place.home) else root
+
+
+def possible_dirs(place: Place) -> list[str]:
+    """Every spelling of a route's folder that could cover this place."""
+    paths = {*lineage(place.folder), *lineage(in_main_checkout(place))} if place.folder else set()
+    return [*paths, *{portable(path, place) for path in paths}]
+
+
+def choose(routes: Iterable[Route], place: Place) -> Route | None:
+    """The longest route that covers the place. A worktree's own routes come before its main checkout's."""
+    # Of two routes for one folder, the user's own wins, then the one that knows the remote.
+    ranked = sorted(routes, key=lambda route: (route.automatic, not route.remote))
+    main = in_main_checkout(place)
+    steps = [(path, main) for path in lineage(main)]
+    if place.checkout != place.repository:
+        steps[:0] = [(path, place.folder) for path in lineage(place.folder) if is_within(path, place.checkout)]
+    for path, folder in steps:
+        for route in ranked:
+            is_here = route.dir == path or route.portable_dir == portable(path, place)
+            if is_here and _covers(route, path, folder, place):
+                return route
+    return None
+
+
+def _covers(route: Route, path: str, folder: str, place: Place) -> bool:
+    if route.automatic:
+        # With no remote on record, the repository had none yet when it got its route.
+        return path == own_root(place) and route.remote in ("", place.remote)
+    return route.recursive or path == folder

@@ -1,0 +1,45 @@
+"""Turn the index's matches into hits. Their owners have the last word, so a late index brings nothing back."""
+
+import asyncio
+from collections.abc import Sequence
+
+from recalld.v1 import index_pb2
+from recalld.v1.records_pb2 import Hit, LoadHitsRequest
+from recalld_core.peers import Peers
+
+# Matches to ask for beyond those wanted, since a few may be gone or disputed.
+_SPARE = 2
+_OWNERS = {
+    index_pb2.RECORD_TYPE_FACT: "memory",
+    index_pb2.RECORD_TYPE_DISPUTED_FACT: "memory",
+    index_pb2.RECORD_TYPE_ACTION: "topics",
+    index_pb2.RECORD_TYPE_SECTION: "knowledge",
+}
+
+
+async def find_hits(peers: Peers, search: index_pb2.SearchRecordsRequest, wanted: int) -> list[Hit]:
+    """The best `wanted` hits, with the disputed facts that rank among them."""
+    search.limit = wanted + _SPARE
+    while True:
+        matches = (await peers.index.SearchRecords(search)).matches
+        hits = await _load(peers, matches)
+        shown = [place for place, hit in enumerate(hits) if not hit.conflict_group]
+        if len(shown) >= wanted:
+            return hits[: shown[wanted - 1] + 1]
+        if len(matches) < search.limit:
+            return hits
+        search.limit *= 4
+
+
+async def _load(peers: Peers, matches: Sequence[index_pb2.Match]) -> list[Hit]:
+    ids_by_owner: dict[str, list[str]] = {}
+    for match in matches:
+        ids_by_owner.setdefault(_OWNERS[match.type], []).append(match.id)
+    responses = await asyncio.gather(
+        *(getattr(peers, owner).LoadHits(LoadHitsRequest(ids=ids)) for owner, ids in ids_by_owner.items())
+    )
+    loaded = {hit.id: hit for response in responses for hit in response.hits}
+    for match in matches:
+        if match.id in loaded:
+            loaded[match.id].score = match.score
+    return [loaded[match.id] for match in matches if match.id in loaded]

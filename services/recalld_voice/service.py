@@ -1,0 +1,7 @@
+"""Put the voice service together."""
+
+from recalld_core.runtime import Runtime
+
+
+async def start(runtime: Runtime) -> None:
+    """This service has no calls yet."""

@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recalld_core.redaction import redact
+
+BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
+# Put together here, so that no scanner takes this file for a leak.
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+SECRETS = [
+    ("github_token", "ghp_" + "a1B2" * 9),
+    ("github_token", "github_pat_" + "a1_B" * 20),
+    ("anthropic_key", "sk-ant-" + "api03-" + "x_Y-" * 20),
+    ("openai_key", "sk-proj-" + "aB3" * 20),
+    ("aws_access_key", "AKIA" + "A2" * 8),
+    ("slack_token", "xoxb-" + "12345-" * 3 + "abc"),
+    ("stripe_key", "sk_live_" + "a1" * 12),
+    ("jwt", ".".join(["eyJ" + "a" * 20, "eyJ" + "b" * 20, "c" * 43])),
+    ("private_key", f"{BEGIN}\r\n{BODY}\r\n{BODY[:9]}=\r\n{END}"),
+    ("private_key", f"{BEGIN}\\n{BODY}\\n{END}"),
+    ("private_key", f"{BEGIN}\nProc-Type: 4,ENCRYPTED\n\n{BODY}\n{END}"),
+    ("private_key", f"{BEGIN}\n{BODY}\n{BODY}"),
+]
+
+
+@pytest.mark.parametrize(("kind", "secret"), SECRETS)
+def test_a_credential_is_masked_and_its_surroundings_are_kept(kind, secret):
+    assert redact(f"Clé: {secret} was leaked.") == (f"Clé: [redacted {kind}] was leaked.", [kind])
+
+
+@pytest.mark.parametrize(("user", "password"), [("app", "s3cret"), ("", "s3cret"), ("app", "p@ss:w0rd"), ("a", "1234")])
+def test_only_the_password_of_a_url_is_masked(user, password):
+    assert redact(f"redis://{user}:{password}@db:6379/0")[0] == f"redis://{user}:[redacted url_password]@db:6379/0"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fixed in 3f786850e387550fdab836ed7e6dc881de23001b.",
+        "Request 123e4567-e89b-12d3-a456-426614174000 failed.",
+        "Use sk-learn-compatible-estimators-everywhere and task-0123456789abcdef0123456789abcdef.",
+        "ssh://git@example.com:22/repo and https://example.com:8443/a@b",
+        "http://localhost:3000?email=a@example.com",
+        "postgres://app:${DB_PASSWORD}@db and postgres://app:<password>@db",
+        f"A key starts with {BEGIN} and ends with {END}.",
+    ],
+)
+def test_ordinary_text_is_never_touched(text):
+    assert redact(text) == (text, [])
+
+
+@given(st.lists(st.text(max_size=20) | st.sampled_from([secret for _, secret in SECRETS] + ["x://a:b@c"])))
+def test_masking_twice_changes_nothing_more(pieces):
+    masked, _ = redact(" ".join(pieces))
+
+    assert redact(masked) == (masked, [])

@@ -1,0 +1,60 @@
+import pytest
+
+
+async def test_sloppy_arguments_work(agent):
+    added = await agent.fact_add(
+        content='{"a":1}', kind="Glossary", tags='["x","y"]', subject=None, expires_at="2999-01-01t00:00:00z"
+    )
+    await agent.remember("Another.", tags="[wip]")
+
+    fact = added["fact"]
+    assert (fact["content"], fact["kind"], fact["tags"]) == ('{"a":1}', "glossary", ["x", "y"])
+    assert await agent.recalled("a", limit="1", types="FACT", tags="x", profile=None) == [fact["id"]]
+    made = await agent.create_profile(name="p", dir="/srv/p", recursive="false")
+    assert made["profile"]["routes"][0]["recursive"] is False
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "code", "field", "cure"),
+    [
+        ("fact_add", {}, "INVALID_ARGUMENT", "content", "required"),
+        ("fact_add", {"content": " \n"}, "INVALID_ARGUMENT", "content", "blank"),
+        ("fact_add", {"content": "a\0"}, "INVALID_ARGUMENT", "content", "NUL"),
+        ("fact_add", {"content": ["a"]}, "INVALID_ARGUMENT", "content", "string"),
+        ("fact_add", {"content": "é" * 8001}, "TOO_LARGE", "content", "8,000"),
+        ("fact_add", {"content": "a", "profle": "x"}, "INVALID_ARGUMENT", "profle", "`profile`?"),
+        ("fact_add", {"content": "a", "kind": "rumour"}, "INVALID_ARGUMENT", "kind", "glossary"),
+        ("fact_add", {"content": "a", "tags": ["t" * 101]}, "TOO_LARGE", "tags", "100"),
+        ("fact_add", {"content": "a", "expiresAt": "soon"}, "INVALID_ARGUMENT", "expiresAt", "RFC 3339"),
+        ("recall", {"query": "a", "limit": -1}, "INVALID_ARGUMENT", "limit", "0"),
+        ("recall", {"query": "a", "limit": 1.5}, "INVALID_ARGUMENT", "limit", "whole"),
+        ("recall", {"query": "a", "limit": 10**30}, "INVALID_ARGUMENT", "limit", "smaller"),
+        ("recall", {"query": "a", "cursor": "made-up"}, "INVALID_ARGUMENT", "cursor", "without"),
+        ("recall", {"query": "a" * 100_001}, "TOO_LARGE", "query", "100,000"),
+        ("fact_resolve", {"newId": "a", "targetId": "b"}, "INVALID_ARGUMENT", "outcome", "required"),
+    ],
+)
+async def test_bad_input_names_the_field_and_the_cure(agent, tool, arguments, code, field, cure):
+    error = await agent.refused(tool, **arguments)
+
+    assert (error["code"], error["field"]) == (code, field)
+    assert field in error["message"]
+    assert cure in error["message"]
+    assert await agent.list_profiles() == {"profiles": []}
+
+
+async def test_the_longest_fact_and_query_are_taken(agent):
+    fact_id = await agent.remember("🚀" * 8000)
+
+    assert await agent.recalled("rocket " * 14_285) == [fact_id]
+
+
+async def test_an_agent_cannot_reach_the_tools_that_are_for_people(agent):
+    fact_id = await agent.remember("Keep me.")
+
+    assert (await agent.refused("fact_erase", id=fact_id))["code"] == "NOT_FOUND"
+    assert await agent.recalled("keep") == [fact_id]
+
+
+async def test_an_unknown_tool_is_refused_with_the_nearest_name(agent):
+    assert "`fact_add`" in (await agent.refused("fact_ad"))["message"]
