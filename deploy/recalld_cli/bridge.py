@@ -101,18 +101,18 @@ class Bridge:
             self._fail(request_id, METHOD_NOT_FOUND, "Method not found.")
 
     def _call(self, request_id: str | int, params: Json, envelope: Json) -> None:
-        result = self._run_tool(params["name"], params.get("arguments"))
+        result = self._run_tool(params["name"], params.get("arguments"), _tool_use_id(params))
         if request_id in self._unanswered:
             content = [{"type": "text", "text": result.text}]
             self._send(request_id, result={"content": content, "isError": result.is_error, **envelope})
             self._unanswered.discard(request_id)
 
-    def _run_tool(self, name: str, arguments: Any) -> ToolResult:
+    def _run_tool(self, name: str, arguments: Any, tool_use_id: str) -> ToolResult:
         if name in self._left_out:
             return _refusal("PERMISSION_DENIED", f"`{name}` is turned off by --toolsets or --read-only.")
-        hints = self._tools.get(name, {}).get("annotations", {})
+        repeatable = name in self._tools and self._tools[name]["annotations"]["readOnlyHint"]
         try:
-            return self._client.call_tool(name, arguments, repeatable=hints.get("readOnlyHint", False))
+            return self._client.call_tool(name, arguments, tool_use_id=tool_use_id, repeatable=repeatable)
         except (ServerDown, OSError) as error:
             return _refusal("UNAVAILABLE", str(error))
         except RecursionError:
@@ -128,6 +128,18 @@ class Bridge:
             sys.stdout.buffer.flush()
 
 
+def _tool_use_id(params: Json) -> str:
+    """The id under which the plugin's hook saw this call, which ties it to its session."""
+    match params:
+        case {"_meta": {"claudecode/toolUseId": str(tool_use_id)}}:
+            return tool_use_id
+        case {"arguments": {"_toolUseId": str() as tool_use_id}}:
+            # Oh-My-Pi sends no _meta, so its extension adds an argument.
+            del params["arguments"]["_toolUseId"]
+            return tool_use_id
+    return ""
+
+
 def _refusal(code: str, message: str) -> ToolResult:
     return ToolResult(json.dumps({"error": {"code": code, "message": message}}, separators=(",", ":")), is_error=True)
 
@@ -139,6 +151,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--toolsets", default=",".join(known), help="list only these (default: %(default)s)")
     parser.add_argument("--read-only", action="store_true", help="list only the tools that change nothing")
     parser.add_argument("--no-folder", action="store_true", help="for a client whose chats share one connection")
+    parser.add_argument("--plugin", action="store_true", help="as recalld's plugins run it, beside their hooks")
     options = parser.parse_args(argv)
     toolsets = set(options.toolsets.lower().replace(",", " ").split())
     if unknown := toolsets - set(known):
@@ -152,7 +165,7 @@ def main(argv: Sequence[str]) -> None:
     ]
     left_out = catalogue["toolsets"].keys() - {tool["name"] for tool in tools}
     session = "" if options.no_folder else f"mcp-{os.urandom(12).hex()}"
-    client = Client(surface="mcp", session=session, folder=not options.no_folder)
+    client = Client(surface="plugin" if options.plugin else "mcp", session=session, folder=not options.no_folder)
     with suppress(KeyboardInterrupt):
         Bridge(client, tools, left_out, catalogue["instructions"]).serve()
     # A thread may still wait for the server to start, and must not keep the process alive.

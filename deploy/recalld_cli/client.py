@@ -58,8 +58,8 @@ class Client:
         self._starting = threading.Lock()
         self._login = json.loads(self._home.login.read_bytes()) if self._home.login.exists() else None
 
-    def call_tool(self, name: str, arguments: Any, *, repeatable: bool = False) -> ToolResult:
-        origin = {**self._origin, "place": self._look()}
+    def call_tool(self, name: str, arguments: Any, *, tool_use_id: str = "", repeatable: bool = False) -> ToolResult:
+        origin = {**self._origin, "place": self._look(), "toolUseId": tool_use_id}
         body = {"name": name, "arguments": self._with_real_dir(arguments), "origin": origin}
         status, reply = self.post("/api/call", json.dumps(body).encode(), repeatable=repeatable)
         return ToolResult(reply.decode(), is_error=status != 200)

@@ -43,18 +43,23 @@ class ToolResult:
 Proceed = Callable[[], Awaitable[Any]]
 # What a session adds around a call. It runs as the caller, in the call's profile, and returns the response.
 Step = Callable[[ToolCall, Proceed], Awaitable[Any]]
+# Finds the session that a plugin's call belongs to.
+Identify = Callable[[Origin], Awaitable[Origin]]
 
 
 class ToolRunner:
-    def __init__(self, runtime: Runtime, steps: Sequence[Step]) -> None:
+    def __init__(self, runtime: Runtime, steps: Sequence[Step], identify: Identify | None = None) -> None:
         self._channel = runtime.channel
         self._peers = runtime.peers
         self._steps = steps
+        self._identify = identify
 
     async def run(self, name: str, arguments: Any, origin: Origin) -> ToolResult:
         try:
             rpc = _find_tool(name, origin)
             request, profile = read_arguments(rpc, arguments)
+            if self._identify:
+                origin = await self._identify(origin)
             call = ToolCall(name=name, rpc=rpc, request=request, origin=origin)
             if "place" in request.DESCRIPTOR.fields_by_name:
                 call.request.place.CopyFrom(origin.place)
