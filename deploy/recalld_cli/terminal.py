@@ -1,5 +1,6 @@
 """What commands say to the person who ran them. Standard library only."""
 
+import os
 import re
 import sys
 
@@ -12,8 +13,16 @@ class CommandError(Exception):
 
 
 def harmless(text: str) -> str:
-    """Text that a terminal shows and does not obey."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    """Text that a terminal shows and does not obey. The escapes are JSON's, so JSON keeps its meaning."""
+    return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def read_text(argument: str) -> str:
+    """An argument as UTF-8, whatever the locale, or standard input for `-`."""
+    try:
+        return (sys.stdin.buffer.read() if argument == "-" else os.fsencode(argument)).decode("utf-8-sig")
+    except UnicodeError:
+        raise CommandError("The text is not UTF-8. Convert it, with iconv for instance, and try again.") from None
 
 
 def tell(message: str) -> None:

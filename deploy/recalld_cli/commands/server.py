@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recalld_cli.terminal import CommandError, tell
+from recalld_cli.terminal import CommandError, harmless, tell
 from recalld_core.home import Home
 
 PANEL = "Server"
@@ -51,6 +51,17 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
         print(f"recalld is running at {state['url']} (gRPC {state['grpc']}), with its data in {state['home']}.")
         for part, health in state["health"].items():
             print(f"  {part:<10} {health}")
+
+
+@app.command(rich_help_panel=PANEL)
+def doctor() -> None:
+    """Name what is wrong, and its cure. It starts and changes nothing."""
+    from recalld_cli.doctor import examine
+
+    findings = list(examine(Home()))
+    for finding in findings:
+        print(harmless(f"{'FAULT' if finding.is_fault else 'ok':<6}{finding.text}"))
+    raise typer.Exit(int(any(finding.is_fault for finding in findings)))
 
 
 @app.command(rich_help_panel=PANEL)

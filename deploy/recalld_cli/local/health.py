@@ -4,8 +4,7 @@ import socket
 from contextlib import suppress
 from typing import Any
 
-from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket
-from recalld_cli.local.plan import valkey_url
+from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket, valkey_url
 from recalld_cli.local.postgres import Cluster
 from recalld_cli.local.processes import POSTGRES, SUPERVISOR, VALKEY, Roster
 from recalld_core.home import Home

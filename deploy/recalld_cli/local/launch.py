@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from urllib.parse import quote
 
 from recalld_cli.local.files import write_private
 from recalld_core.home import Home
@@ -73,3 +74,7 @@ def service_address(home: Home, service: str) -> str:
 
 def valkey_socket(home: Home) -> str:
     return str(home.run / "valkey.sock")
+
+
+def valkey_url(home: Home) -> str:
+    return f"unix://{quote(valkey_socket(home))}"

@@ -45,6 +45,13 @@ def up(home: Home, *, split: bool = False, resume: bool = False) -> Launch:
         return _start(home, last, split, lock)
 
 
+def upgrade_if_older(home: Home) -> None:
+    """Replace a running server of an earlier release."""
+    last = Launch.last(home)
+    if last and last.is_older_than(version("recalld")) and Roster(home).running():
+        up(home, resume=True)
+
+
 def down(home: Home) -> bool:
     """Stop the server, and say whether any of it was running."""
     if not home.state.exists():

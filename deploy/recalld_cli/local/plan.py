@@ -6,10 +6,9 @@ import string
 import sys
 from pathlib import Path
 from typing import TypedDict
-from urllib.parse import quote
 
 from recalld_cli.local.files import write_private
-from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket
+from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket, valkey_url
 from recalld_cli.local.postgres import Cluster, engine_environment
 from recalld_cli.local.processes import POSTGRES, VALKEY
 from recalld_core.home import Home
@@ -45,10 +44,6 @@ def valkey_plan(home: Home, programs: Path) -> Plan:
     }
     options = [word for name, value in settings.items() for word in (f"--{name}", value)]
     return {VALKEY: Program(command=[str(programs / "valkey-server"), *options], environment=engine_environment())}
-
-
-def valkey_url(home: Home) -> str:
-    return f"unix://{quote(valkey_socket(home))}"
 
 
 def parts_plan(home: Home, launch: Launch, cache: Path) -> Plan:

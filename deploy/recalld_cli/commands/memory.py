@@ -1,0 +1,119 @@
+"""Remember and recall by hand, and call any tool."""
+
+import json
+import sys
+import textwrap
+from typing import Annotated, Any
+
+import typer
+
+from recalld_cli.calls import ProfileOption, call_tool, result_of
+from recalld_cli.terminal import CommandError, harmless, read_text, tell
+
+PANEL = "Memory"
+
+app = typer.Typer()
+
+Tags = Annotated[list[str] | None, typer.Option("--tag", "-t", help="A tag. May be repeated.")]
+
+
+@app.command(rich_help_panel=PANEL)
+def remember(
+    text: Annotated[list[str], typer.Argument(help="One self-contained fact, or - to read it from stdin.")],
+    tags: Tags = None,
+    profile: ProfileOption = None,
+) -> None:
+    """Remember a fact in this folder's profile."""
+    arguments = {"content": read_text(" ".join(text)).strip(), "tags": [read_text(tag) for tag in tags or ()]}
+    result = result_of("fact_add", arguments, profile)
+    print(f"{'Remembered' if result['created'] else 'Already remembered'} as {harmless(result['fact']['id'])}.")
+    if result.get("redacted"):
+        tell(f"Masked before it was stored: {', '.join(result['redacted'])}.")
+    if result.get("group"):
+        tell(f"It is disputed, and stays out of recall until the conflict {result['group']} is resolved.")
+    if not result["indexed"]:
+        tell("The index is down, so it will be recalled once that is back. `recalld doctor` says more.")
+    if result["similar"]:
+        print("These say nearly the same:")
+        for similar in result["similar"]:
+            print(harmless(f"  {similar['id']}  {similar['summary']}"))
+
+
+@app.command(rich_help_panel=PANEL)
+def recall(
+    query: Annotated[list[str], typer.Argument(help="A question or keywords, or - to read them from stdin.")],
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="The most results to show.")] = 10,
+    tags: Tags = None,
+    profile: ProfileOption = None,
+) -> None:
+    """Search this folder's profile, by meaning and by keyword."""
+    arguments = {"query": read_text(" ".join(query)), "limit": limit, "tags": [read_text(tag) for tag in tags or ()]}
+    result = result_of("recall", arguments, profile)
+    for rank, hit in enumerate(result["hits"], start=1):
+        _show_hit(rank, hit)
+    if not result["hits"]:
+        tell("Nothing found.")
+    if result.get("conflicts"):
+        tell("Disputed facts match too, and are left out. `recalld call list_conflicts` shows them.")
+
+
+def _show_hit(rank: int, hit: dict[str, Any]) -> None:
+    # Indented, so that no line of stored text can pass for a result of its own.
+    print(f"{rank:>2}. {textwrap.indent(harmless(hit['content']).strip(), '    ').lstrip()}")
+    details = [hit["id"], hit["createdAt"][:10], *map(hit.get, ("status", "subject", "title", "heading"))]
+    typer.secho(f"    {harmless('  '.join(' '.join(detail.split()) for detail in details if detail))}", dim=True)
+
+
+@app.command(rich_help_panel=PANEL)
+def restore(
+    fact_id: Annotated[str, typer.Argument(metavar="ID", help="A fact's id.")], profile: ProfileOption = None
+) -> None:
+    """Bring a retired or archived fact back into recall."""
+    fact = result_of("fact_restore", {"id": read_text(fact_id)}, profile)["fact"]
+    print(harmless(f"Restored {fact['id']}: {fact['content']}"))
+
+
+@app.command(rich_help_panel=PANEL)
+def erase(
+    record_id: Annotated[str, typer.Argument(metavar="ID", help="A record's id.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask at a terminal.")] = False,
+    profile: ProfileOption = None,
+) -> None:
+    """Remove a record and its history for good."""
+    from recalld_core.contract import tools
+    from recalld_core.ids import normal_id, type_of
+
+    record_id = normal_id(read_text(record_id))
+    tool = f"{type_of(record_id)}_erase"
+    if tool not in tools():
+        starts = ", ".join(name.removesuffix("erase") for name in tools() if name.endswith("_erase"))
+        raise CommandError(f"`{record_id}` is not the id of a record that can be erased. Those start with {starts}")
+    if sys.stdin.isatty() and not yes:
+        typer.confirm(harmless(f"Erase {record_id} and its history? This cannot be undone."), abort=True)
+    result_of(tool, {"id": record_id}, profile)
+    print(harmless(f"Erased {record_id}."))
+
+
+def _tool_names(incomplete: str) -> list[str]:
+    from recalld_core.contract import tools
+
+    return [name for name in tools() if name.startswith(incomplete)]
+
+
+@app.command(rich_help_panel=PANEL)
+def call(
+    tool: Annotated[str, typer.Argument(help="A tool's name.", autocompletion=_tool_names)],
+    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="A JSON object, or - for stdin.")] = "{}",
+    profile: ProfileOption = None,
+) -> None:
+    """Call any tool and print its JSON. Exits 1 on a tool error."""
+    example = """Pass one such as '{"query": "staging"}'."""
+    try:
+        parsed = json.loads(read_text(arguments))
+    except (ValueError, RecursionError) as error:
+        raise CommandError(f"The arguments are not a JSON object ({error}). {example}") from None
+    if not isinstance(parsed, dict):
+        raise CommandError(f"The arguments are not a JSON object. {example}")
+    text, is_error = call_tool(read_text(tool), parsed, profile)
+    print(harmless(text))
+    raise typer.Exit(int(is_error))

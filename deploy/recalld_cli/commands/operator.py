@@ -1,0 +1,77 @@
+"""What whoever runs a server does: keys, migrations and the index."""
+
+from typing import Annotated
+
+import typer
+
+from recalld_cli.terminal import harmless, read_text, tell
+
+PANEL = "Operating"
+
+app = typer.Typer()
+keys = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
+app.add_typer(keys, name="keys", rich_help_panel=PANEL)
+
+Account = Annotated[str, typer.Option("--account", help="The account's name.")]
+
+
+@keys.command("create")
+def create_key(
+    name: Annotated[str, typer.Argument(help="What the key is for, such as `laptop`.")],
+    account: Account = "local",
+    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every write.")] = False,
+) -> None:
+    """Print a new key, this once. An account is created with its first key."""
+    from recalld.v1.keys_pb2 import CreateKeyRequest
+    from recalld_cli.operating import Operator
+
+    operator = Operator()
+    operator.enter_account(read_text(account), create=True)
+    request = CreateKeyRequest(name=read_text(name), read_only=read_only)
+    print(operator.call(lambda peers: peers.profiles.CreateKey, request).secret)
+
+
+@keys.command("list")
+def list_keys(account: Account = "local") -> None:
+    """List an account's keys, without their secrets."""
+    from recalld.v1.keys_pb2 import ListKeysRequest
+    from recalld_cli.operating import Operator
+
+    operator = Operator()
+    operator.enter_account(read_text(account))
+    found = operator.call(lambda peers: peers.profiles.ListKeys, ListKeysRequest()).keys
+    for key in found:
+        access = "read-only" if key.read_only else "read-write"
+        print(harmless(f"{key.id}  {key.created_at.ToDatetime():%Y-%m-%d}  {access:<10}  {key.name}"))
+    if not found:
+        tell("This account has no keys.")
+
+
+@keys.command("revoke")
+def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], account: Account = "local") -> None:
+    """Stop a key from working."""
+    from recalld.v1.keys_pb2 import RevokeKeyRequest
+    from recalld_cli.operating import Operator
+
+    operator = Operator()
+    operator.enter_account(read_text(account))
+    revoked = operator.call(lambda peers: peers.profiles.RevokeKey, RevokeKeyRequest(key=read_text(key))).key
+    print(harmless(f"Revoked {revoked.name} ({revoked.id})."))
+
+
+@app.command(rich_help_panel=PANEL)
+def reindex() -> None:
+    """Drop the search index, which the server then rebuilds from the database."""
+    from recalld.v1.index_pb2 import ResetIndexRequest
+    from recalld_cli.operating import Operator
+
+    Operator().call(lambda peers: peers.index.ResetIndex, ResetIndexRequest())
+    print("The index is being rebuilt in the background. Recall may miss records until that is done.")
+
+
+@app.command(rich_help_panel=PANEL)
+def migrate() -> None:
+    """Bring the database's schemas up to this release."""
+    from recalld_cli.migrating import migrate_all
+
+    print(f"Up to date: {', '.join(migrate_all())}.")

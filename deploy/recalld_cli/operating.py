@@ -1,0 +1,60 @@
+"""Call the services as their operator: over gRPC, with the service key."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import grpc
+
+from recalld.errors import Code, RecalldError
+from recalld.v1.keys_pb2 import FindAccountRequest
+from recalld_cli.local.health import CHANNEL_OPTIONS
+from recalld_cli.local.launch import Launch, local_address
+from recalld_cli.local.lifecycle import up
+from recalld_cli.terminal import CommandError
+from recalld_core.auth import service_metadata
+from recalld_core.caller import Caller
+from recalld_core.home import Home
+from recalld_core.peers import Peers
+
+Response = TypeVar("Response")
+
+_TIMEOUT = 60
+
+
+class Operator:
+    def __init__(self) -> None:
+        self._address, self._service_key = _find_server(Home())
+        self._caller = Caller(key_name="operator", surface="cli")
+
+    def enter_account(self, name: str, *, create: bool = False) -> None:
+        found = self.call(lambda peers: peers.profiles.FindAccount, FindAccountRequest(name=name, create=create))
+        self._caller = Caller(account_id=found.account_id, key_name="operator", surface="cli")
+
+    def call(self, method: Callable[[Peers], Callable[..., Awaitable[Response]]], request: Any) -> Response:
+        async def send() -> Response:
+            metadata = tuple(service_metadata(self._service_key, self._caller).items())
+            async with grpc.aio.insecure_channel(self._address, CHANNEL_OPTIONS) as channel:
+                return await method(Peers(channel))(request, metadata=metadata, timeout=_TIMEOUT)
+
+        try:
+            return asyncio.run(send())
+        except grpc.aio.AioRpcError as failure:
+            error = RecalldError.from_rpc(failure, f"The server at {self._address}")
+        if error.code in (Code.UNAUTHENTICATED, Code.PERMISSION_DENIED):
+            raise CommandError("The server refused the service key. Set RECALLD_SERVICE_KEY to the server's own.")
+        raise CommandError(error.message)
+
+
+def _find_server(home: Home) -> tuple[str, str]:
+    """The gRPC address and service key of this home's server, or of the `recalld serve` in this container."""
+    if os.environ.get("RECALLD_SERVICE_KEY") and not Launch.last(home):
+        from recalld_cli.configuration import read_settings
+
+        settings = read_settings()
+        address = settings.grpc_listen or local_address(settings.host, settings.grpc_port)
+        return address, settings.service_key.get_secret_value()
+    if home.login.exists():
+        raise CommandError("You are logged in to another server. Run this where it runs, or `recalld logout` first.")
+    return up(home, resume=True).grpc, home.service_key.read_text(encoding="utf-8-sig").strip()
