@@ -34,6 +34,12 @@ class Settings(BaseSettings):
     """An outside Qdrant. Without it, the index is Qdrant Edge in the home."""
     qdrant_api_key: SecretStr = SecretStr("")
     """The outside Qdrant's key."""
+    qdrant_collection: str = "recalld"
+    """The collection on the outside Qdrant. Each installation needs its own."""
+    qdrant_shards: int = Field(default=1, ge=1)
+    """Its shards, from when it is next made: `recalld reindex` makes it again."""
+    qdrant_replicas: int = Field(default=1, ge=1)
+    """The copies of each shard, likewise. A write needs a majority of them."""
     model: str = "ibm-granite/granite-embedding-107m-multilingual"
     """The embedder: a name on Hugging Face, or a folder."""
 

@@ -1,0 +1,150 @@
+"""The shard's files, and whether they can be trusted to hold every acknowledged record."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from recalld_index.edge.shard import Shard
+from recalld_index.store import Layout
+
+# Files on which the engine fails or crashes this often, with no clean stop between, are given up.
+_MAX_FAILURES = 3
+# Changes that may wait in the write-ahead log, to be replayed after a crash.
+_FLUSH_AFTER = 1000
+
+
+@dataclass(slots=True)
+class _State:
+    generation: str
+    scheme: str
+    # The boot in which the shard is open, or nothing after a clean stop.
+    open_in: str = ""
+    failures: int = 0
+    # The size and time of change of each segment file, as of the last start or clean stop.
+    files: dict[str, list[int]] = field(default_factory=dict)
+
+
+class Folder:
+    shard: Shard
+    _state: _State
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._path = path
+        self._shard_path = path / "shard"
+        self._state_path = path / "state.json"
+        self._layout = layout
+        self._boot = _boot_id()
+        self._syncing: threading.Thread | None = None
+        try:
+            self._load()
+        except BaseException as error:  # The engine's panics are not Exceptions.
+            if self._state_path.exists():
+                print(f"The index starts over: {error}", file=sys.stderr)
+            self._create()
+
+    def generation(self) -> str:
+        return self._state.generation if self._is_whole() else self.reset()
+
+    def reset(self) -> str:
+        with suppress(Exception):  # Its files may be gone.
+            self.shard.close()
+        self._create()
+        return self._state.generation
+
+    def tidy(self) -> None:
+        """Flush, in two idle moments. A flush stops all searches, so a thread first does its waiting for the disk."""
+        if self._syncing is None:
+            if self.shard.unflushed >= _FLUSH_AFTER:
+                self._syncing = threading.Thread(target=self._sync_files, daemon=True)
+                self._syncing.start()
+        elif not self._syncing.is_alive():
+            self._syncing = None
+            self.shard.flush()
+
+    def note_failure(self) -> None:
+        self._state.failures += 1
+        self._save()
+
+    def close(self) -> None:
+        if self._is_whole():
+            self.shard.close()
+            self._sync_files()
+            self._state = _State(self._state.generation, self._layout.scheme, files=self._segment_files())
+            self._save()
+
+    def _load(self) -> None:
+        self._state = _State(**json.loads(self._state_path.read_bytes()))
+        if doubt := self._doubt():
+            raise ValueError(doubt)
+        # Counted beforehand, since a crash leaves no chance to.
+        self._state.open_in = self._boot
+        self.note_failure()
+        self.shard = Shard.load(self._shard_path)
+        self._state.failures -= 1
+        self._mark_open()
+
+    def _doubt(self) -> str | None:
+        if self._state.scheme != self._layout.scheme:
+            return "the model or the keyword scheme has changed"
+        if self._state.failures >= _MAX_FAILURES:
+            return "the engine keeps failing on its files"
+        # The log is not synced: it outlives a killed process, but not a machine that lost power.
+        if self._state.open_in not in ("", self._boot):
+            return "the machine stopped while it was open"
+        if not self._is_whole() or (not self._state.open_in and self._state.files != self._segment_files()):
+            return "its files were changed or removed"
+        return None
+
+    def _create(self) -> None:
+        # The state goes first, so that half-removed files are never trusted.
+        self._state_path.unlink(missing_ok=True)
+        shutil.rmtree(self._shard_path, ignore_errors=True)
+        self._path.mkdir(mode=0o700, exist_ok=True)
+        self._shard_path.mkdir()
+        self.shard = Shard.create(self._shard_path, self._layout.dimensions)
+        self._state = _State(os.urandom(8).hex(), self._layout.scheme, open_in=self._boot)
+        self._mark_open()
+
+    def _mark_open(self) -> None:
+        self._state.files = self._segment_files()
+        self._save()
+
+    def _is_whole(self) -> bool:
+        paths = [str(self._state_path), *(f"{self._shard_path}/{name}" for name in self._state.files)]
+        return all(os.access(path, os.F_OK) for path in paths) and any(self._shard_path.glob("wal/*-*"))
+
+    def _segment_files(self) -> dict[str, list[int]]:
+        found = {path: path.stat() for path in self._shard_path.glob("segments/**/*") if path.is_file()}
+        return {str(path.relative_to(self._shard_path)): [s.st_size, s.st_mtime_ns] for path, s in found.items()}
+
+    def _sync_files(self) -> None:
+        for path in self._shard_path.rglob("*"):
+            with suppress(FileNotFoundError):
+                _sync(path)
+
+    def _save(self) -> None:
+        draft = self._state_path.with_suffix(".draft")
+        draft.write_text(json.dumps(asdict(self._state)))
+        _sync(draft)
+        draft.replace(self._state_path)
+        _sync(self._path)
+
+
+def _sync(path: Path) -> None:
+    file = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(file)
+    finally:
+        os.close(file)
+
+
+def _boot_id() -> str:
+    if sys.platform == "darwin":
+        return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

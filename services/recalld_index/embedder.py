@@ -1,0 +1,69 @@
+"""Embedding off the event loop, in two lanes, so that a prompt never waits behind a document."""
+
+import asyncio
+import math
+from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
+
+from recalld_index.encoder import Encoder, Vector, cores
+
+# More than this in one call goes to the bulk lane, whoever waits for it.
+QUICK_CHARACTERS = 2000
+
+_PASSAGE_TOKENS = 256
+_OVERLAP_TOKENS = 32
+_REMEMBERED = 64
+
+
+class Embedder:
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._quick = ThreadPoolExecutor(min(max(cores() // 2, 1), 4), "embed")
+        self._bulk = ThreadPoolExecutor(1, "embed-bulk")
+        self._bulk_texts = 0
+        self._recent: OrderedDict[str, asyncio.Future[list[Vector]]] = OrderedDict()
+
+    def close(self) -> None:
+        self._quick.shutdown(cancel_futures=True)
+        self._bulk.shutdown(cancel_futures=True)
+        self._encoder.close()
+
+    async def embed(self, text: str, *, bulk: bool = False) -> list[Vector]:
+        """A vector for each passage of a text. Calls for one text, at once or soon after, share the work."""
+        if bulk:
+            return await self._embed_in_bulk(text)
+        work = self._recent.get(text)
+        if work is None or (work.done() and (work.cancelled() or work.exception())):
+            if len(text) > QUICK_CHARACTERS:
+                work = asyncio.ensure_future(self._embed_in_bulk(text))
+            else:
+                work = asyncio.get_running_loop().run_in_executor(self._quick, self._embed_quickly, text)
+            self._recent[text] = work
+            if len(self._recent) > _REMEMBERED:
+                self._recent.popitem(last=False)
+        return await asyncio.shield(work)
+
+    def _embed_quickly(self, text: str) -> list[Vector]:
+        # Two threads wait for each other, which costs more than it gains while the bulk lane has a core.
+        two_cores = not self._bulk_texts
+        return [self._encoder.encode(passage, two_cores=two_cores) for passage in self._passages(text)]
+
+    async def _embed_in_bulk(self, text: str) -> list[Vector]:
+        """One passage at a time, so that callers take turns."""
+        run = asyncio.get_running_loop().run_in_executor
+        self._bulk_texts += 1
+        try:
+            passages = await run(self._bulk, self._passages, text)
+            return [await run(self._bulk, self._encoder.encode, passage) for passage in passages]
+        finally:
+            self._bulk_texts -= 1
+
+    def _passages(self, text: str) -> list[list[int]]:
+        """Overlapping runs of tokens, of equal length, that cover the text."""
+        tokens = self._encoder.tokens(text)
+        longest = min(_PASSAGE_TOKENS, self._encoder.max_tokens)
+        if len(tokens) <= longest:
+            return [tokens]
+        span = len(tokens) - _OVERLAP_TOKENS
+        step = math.ceil(span / math.ceil(span / (longest - _OVERLAP_TOKENS)))
+        return [tokens[start : start + step + _OVERLAP_TOKENS] for start in range(0, span, step)]

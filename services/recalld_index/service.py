@@ -1,0 +1,65 @@
+"""The index service: embedding and hybrid search."""
+
+import asyncio
+import hashlib
+from dataclasses import dataclass
+
+from recalld.v1 import index_pb2 as pb
+from recalld_core.home import Home
+from recalld_core.runtime import Runtime
+from recalld_core.settings import Settings
+from recalld_index import keywords, ranking, similarity, writing
+from recalld_index.calibration import GRANITE, Calibration
+from recalld_index.edge.adapter import EdgeStore
+from recalld_index.embedder import Embedder
+from recalld_index.encoder import Encoder
+from recalld_index.models import prepare_model
+from recalld_index.store import Layout, Store
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    store: Store
+    embedder: Embedder
+    calibration: Calibration
+    model: str
+
+    async def put_records(self, request: pb.PutRecordsRequest) -> pb.PutRecordsResponse:
+        await writing.put_records(self.store, self.embedder, request)
+        return pb.PutRecordsResponse()
+
+    async def search_records(self, request: pb.SearchRecordsRequest) -> pb.SearchRecordsResponse:
+        matches = await ranking.search(self.store, self.embedder, self.calibration, request)
+        return pb.SearchRecordsResponse(matches=matches)
+
+    async def find_similar(self, request: pb.FindSimilarRequest) -> pb.FindSimilarResponse:
+        matches = await similarity.find_similar(self.store, self.embedder, self.calibration, request)
+        return pb.FindSimilarResponse(matches=matches)
+
+    async def get_generation(self, request: pb.GetGenerationRequest) -> pb.GetGenerationResponse:
+        return pb.GetGenerationResponse(generation=await self.store.generation(), model=self.model)
+
+    async def reset_index(self, request: pb.ResetIndexRequest) -> pb.ResetIndexResponse:
+        return pb.ResetIndexResponse(generation=await self.store.reset())
+
+
+async def start(runtime: Runtime) -> None:
+    settings = runtime.settings
+    folder = await asyncio.to_thread(prepare_model, settings.model, settings.cache)
+    encoder = await asyncio.to_thread(Encoder, folder)
+    embedder = Embedder(encoder)
+    runtime.callback(embedder.close)
+
+    scheme = hashlib.sha256(f"{folder.name} {keywords.SCHEME}".encode()).hexdigest()[:12]
+    store = _open_store(settings, Layout(scheme, encoder.dimensions))
+    runtime.push_async_callback(store.close)
+    runtime.host("index", Index(store, embedder, GRANITE, settings.model))
+
+
+def _open_store(settings: Settings, layout: Layout) -> Store:
+    if not settings.qdrant_url:
+        return EdgeStore(Home(settings.home).index, layout)
+    # qdrant-client takes over a second and 87 MiB to import.
+    from recalld_index import remote
+
+    return remote.RemoteStore(remote.connect(settings), settings, layout)
