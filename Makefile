@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS := gateway/recalld_gateway/catalogue.json
 
-.PHONY: install demo test lint format lock
+.PHONY: install demo test lint format reference lock
 
 install: $(STUBS)
 
@@ -30,12 +30,15 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint protos/recalld/descriptors.binpb --config protos/buf.yaml --path recalld
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+reference: install
+	REWRITE_REFERENCE=1 $(BIN)/pytest --quiet tests/gateway/test_catalogue.py
 
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -26,7 +26,7 @@ adding a register.
 - Updates change only the arguments given; a list replaces the old one. Pass `nextCursor` as `cursor` for more. \
 Times are RFC 3339. Ids, slugs and names all address a record."""
 
-_JSON_TYPES = {
+JSON_TYPES = {
     FieldDescriptor.CPPTYPE_STRING: "string",
     FieldDescriptor.CPPTYPE_BOOL: "boolean",
     FieldDescriptor.CPPTYPE_INT32: "integer",
@@ -68,7 +68,7 @@ def _value_schema(field: FieldDescriptor) -> dict[str, Any]:
         return _object_schema(field.message_type)
     if field.enum_type:
         return {"type": "string", "enum": list(traits(field).numbers)}
-    return {"type": _JSON_TYPES[field.cpp_type]}
+    return {"type": JSON_TYPES[field.cpp_type]}
 
 
 def _field_schema(field: FieldDescriptor) -> dict[str, Any]:
