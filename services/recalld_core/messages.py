@@ -53,7 +53,7 @@ def updates(request: Any, *names: str) -> dict[str, Any]:
     """
     fields = request.DESCRIPTOR.fields_by_name
     given = set(request.update_mask.paths) or {field.name for field, _ in request.ListFields()}
-    if unknown := given - fields.keys():
+    if unknown := given - set(fields):
         raise invalid("updateMask", f"names a field that does not exist: {min(unknown)[:80]}.")
     values = {name: value_of(request, name) for name in names if name in given}
     return {name: value for name, value in values.items() if value is not None or traits(fields[name]).is_time}
