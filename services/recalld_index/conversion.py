@@ -1,5 +1,6 @@
 """Turn a BERT-family model's weights into an int8 graph of ONNX Runtime's fused operators."""
 
+import base64
 import json
 import os
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import safetensors
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer
 
 from recalld_index.models import GRAPH, SHAPE, TOKENIZER, WORDS
@@ -34,9 +36,14 @@ def convert(source: Path, target: Path) -> None:
     graph = _Graph(config, weights).encoder(positions, first_token=_pools_first_token(source))
 
     trained_length = _read_json(source / "sentence_bert_config.json").get("max_seq_length") or len(positions)
-    shape = {"dimensions": config["hidden_size"], "max_tokens": min(trained_length, len(positions))}
-    Tokenizer.from_file(source / TOKENIZER).compile()
-    _write(target / TOKENIZER, (source / TOKENIZER).read_bytes())
+    pieces = _sentencepiece_model(_read_json(source / "tokenizer.json"))
+    shape = {
+        "dimensions": config["hidden_size"],
+        "max_tokens": min(trained_length, len(positions)),
+        "sentencepiece": bool(pieces),
+        "framing": Tokenizer.from_file(source / "tokenizer.json").compile().encode("", padding=None).ids,
+    }
+    _write(target / TOKENIZER, pieces or (source / "tokenizer.json").read_bytes())
     _write(target / GRAPH, graph.SerializeToString())
     _write(target / WORDS, weights["embeddings.word_embeddings.weight"].astype(np.float16).data)
     _write(target / SHAPE, json.dumps(shape).encode())
@@ -50,6 +57,21 @@ def read_weights(path: Path) -> Weights:
         for name, tensor in safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
         if tensor["dtype"] in _NUMBER_TYPES
     }
+
+
+def _sentencepiece_model(tokenizer: dict[str, Any]) -> bytes | None:
+    """The same tokenizer for SentencePiece, if it began there. XLM-RoBERTa's then takes 57 MiB instead of 295."""
+    normalizer = tokenizer["normalizer"] or {"normalizers": []}
+    steps = {step["type"]: step for step in normalizer.get("normalizers", [normalizer])}
+    if "unk_id" not in tokenizer["model"] or steps.keys() - {"Replace", "Strip"} != {"Precompiled"}:
+        return None
+    model = sentencepiece_model_pb2.ModelProto()  # type: ignore[attr-defined]
+    model.normalizer_spec.precompiled_charsmap = base64.b64decode(steps["Precompiled"]["precompiled_charsmap"])
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    for piece, score in tokenizer["model"]["vocab"]:
+        model.pieces.add(piece=piece, score=score, type="CONTROL" if piece in special else "NORMAL")
+    model.pieces[tokenizer["model"]["unk_id"]].type = model.SentencePiece.UNKNOWN
+    return bytes(model.SerializeToString())
 
 
 def _read_json(path: Path) -> Any:
@@ -120,14 +142,18 @@ class _Graph:
             num_heads=self._config["num_attention_heads"],
         )
         states = self._residual(attended, wanted, f"{name}.attention.output")
-        hidden = self._node("Gelu", self._linear(states, f"{name}.intermediate.dense"), domain=_FUSED)
+        # That norm stretches a few channels tenfold. Rounded to one scale with them, the rest would lose their detail.
+        gains = np.abs(self._floats(f"{name}.attention.output.LayerNorm.weight"))
+        stretch = np.maximum(gains / np.median(gains), 1)
+        evened = self._node("Mul", states, self._constant(1 / stretch))
+        hidden = self._node("Gelu", self._linear(evened, f"{name}.intermediate.dense", stretch), domain=_FUSED)
         return self._residual(hidden, states, f"{name}.output")
 
     def _residual(self, values: str, skipped: str, name: str) -> str:
         return self._add_and_norm(self._linear(values, f"{name}.dense"), skipped, name)
 
-    def _linear(self, values: str, name: str) -> str:
-        matrix = self._floats(f"{name}.weight").T
+    def _linear(self, values: str, name: str, input_scales: NDArray[np.float32] | float = 1.0) -> str:
+        matrix = (self._floats(f"{name}.weight") * input_scales).T
         scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / _LARGEST_WEIGHT
         whole = self._constant(np.round(matrix / scales).astype(np.int8))
         bias = self._constant(self._floats(f"{name}.bias"))

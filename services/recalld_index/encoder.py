@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from recalld_index.models import GRAPH, SHAPE, TOKENIZER, WORDS
 
@@ -21,8 +20,8 @@ class Encoder:
     def __init__(self, folder: Path) -> None:
         shape = json.loads((folder / SHAPE).read_bytes())
         self.dimensions: int = shape["dimensions"]
-        self._tokenizer = Tokenizer.from_file(folder / TOKENIZER).compile()
-        self._opening, self._closing = self._tokenizer.encode("", padding=None).ids
+        self.tokens = _tokenizer(folder / TOKENIZER, sentencepiece=shape["sentencepiece"])
+        self._opening, self._closing = shape["framing"]
         self.max_tokens: int = shape["max_tokens"] - 2
         # The word table is most of the model. Reading rows as they are needed keeps it out of our memory.
         self._words = (folder / WORDS).open("rb", buffering=0)
@@ -31,11 +30,6 @@ class Encoder:
 
     def close(self) -> None:
         self._words.close()
-
-    def tokens(self, text: str) -> list[int]:
-        return self._tokenizer.encode(
-            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
-        ).ids
 
     def encode(self, tokens: Sequence[int], *, two_cores: bool = False) -> Vector:
         """The vector of at most `max_tokens` tokens."""
@@ -49,6 +43,21 @@ class Encoder:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _tokenizer(path: Path, *, sentencepiece: bool) -> Callable[[str], list[int]]:
+    """Only the library that the model needs is imported."""
+    if sentencepiece:
+        from sentencepiece import SentencePieceProcessor
+
+        return SentencePieceProcessor(str(path)).encode
+
+    from tokenizers import Tokenizer
+
+    encode = Tokenizer.from_file(path).compile().encode
+    return lambda text: (
+        encode(text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None).ids
+    )
 
 
 def _session(folder: Path, threads: int) -> onnxruntime.InferenceSession:

@@ -12,13 +12,13 @@ from recalld_core.text import slugify
 
 GRAPH = "encoder.onnx"
 WORDS = "words.f16"
-TOKENIZER = "tokenizer.json"
+TOKENIZER = "tokenizer"
 SHAPE = "shape.json"
 
 # Raise it when the converted files change: models are then converted, and indexes rebuilt, again.
-_FORMAT = 1
+_FORMAT = 2
 _WEIGHTS = "model.safetensors"
-_REQUIRED = ("config.json", TOKENIZER, _WEIGHTS)
+_REQUIRED = ("config.json", "tokenizer.json", _WEIGHTS)
 _OPTIONAL = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
 
 
