@@ -89,6 +89,10 @@ class Contacts:
         contact = await subjects.find_contact(self._db, request.reference)
         return pb.FindContactResponse(contact=from_row(pb.Contact, contact))
 
+    async def name_contacts(self, request: pb.NameContactsRequest) -> pb.NameContactsResponse:
+        rows = await self._db.all(sql.names, ids=list(request.ids))
+        return pb.NameContactsResponse(names={row["id"]: row["name"] for row in rows})
+
     async def find_mentions(self, request: pb.FindMentionsRequest) -> pb.FindMentionsResponse:
         text = folded(request.text.replace("\0", " "))
         mentioned = {

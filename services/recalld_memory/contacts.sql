@@ -50,6 +50,9 @@ SELECT :account, :profile, unnest(:name_keys::text[]), :id
 ON CONFLICT DO NOTHING
 RETURNING name_key;
 
+-- name: names
+SELECT id, name FROM contacts WHERE account_id = :account AND id = ANY (:ids);
+
 -- name: named_within
 SELECT name_key, contacts.* FROM contact_names
 JOIN contacts ON contacts.account_id = :account AND contacts.id = contact_id
