@@ -21,7 +21,8 @@ def read_arguments(rpc: Rpc, arguments: Any) -> tuple[Message, str]:
     """The request, and the `profile` argument that every tool on a profile takes beside it."""
     given = dict(_as_object("arguments", {} if arguments is None else arguments))
     profile = ""
-    if not rpc.account_wide:
+    # A chat is told to pass `profile` on every call, so tools that need none let it pass.
+    if "profile" not in rpc.descriptor.input_type.fields_by_name:
         names = [name for name in given if _loose(name) == "profile"]
         profile = next((_text("profile", value) for value in map(given.pop, names) if value is not None), "")
     message: Any = rpc.descriptor.input_type
