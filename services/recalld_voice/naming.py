@@ -1,0 +1,35 @@
+"""The names and slugs of groups and registers. Either addresses a record, so they share one namespace."""
+
+import itertools
+import re
+from collections.abc import Iterable
+
+from recalld.errors import Code, RecalldError, invalid, quoted
+from recalld_core.database import Row
+from recalld_core.text import caseless, slugify
+
+_SLUG = re.compile(r"[\w.-]+")
+# Leaves room for a number.
+_STEM_LENGTH = 42
+
+
+def as_slug(field: str, text: str) -> str:
+    slug = caseless(text)
+    if slug and not _SLUG.fullmatch(slug):
+        raise invalid(field, f"must be a slug of letters, digits, - and _, such as {quoted(slugify(text) or 'a-b')}.")
+    return slug
+
+
+def free_names(name: str, slug: str, *, rivals: Iterable[Row], fallback: str) -> dict[str, str]:
+    """The `name`, `name_key` and `slug` columns. What is left out is made up, and what is given must be free."""
+    name, slug = " ".join(name.split()), as_slug("slug", slug)
+    holders = {key: rival["id"] for rival in rivals for key in (rival["name_key"], rival["slug"])}
+    for given in (name, slug):
+        if holder := holders.get(caseless(given)):
+            message = f"{holder} goes by {quoted(given)}. Use that one, or choose another name."
+            raise RecalldError(Code.ALREADY_EXISTS, message, id=holder)
+    if not slug:
+        stem = slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH)
+        candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        slug = next(candidate for candidate in candidates if candidate not in holders)
+    return {"name": name or slug, "name_key": caseless(name or slug), "slug": slug}
