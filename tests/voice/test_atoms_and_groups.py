@@ -27,7 +27,12 @@ async def test_updating_a_group_replaces_only_what_is_given(agent):
     await add_atom(agent, "Be brief.", "mine")
     await agent.update_atom_group(group="mine", name="Renamed", parents=["b", "a"], exemplars=[])
     group = (await agent.get_atom_group(group="renamed"))["group"]
-    assert (group["slug"], group["description"], group["parents"], group["exemplars"]) == ("mine", "Mine.", ["b", "a"], [])
+    assert (group["slug"], group["description"], group["parents"], group["exemplars"]) == (
+        "mine",
+        "Mine.",
+        ["b", "a"],
+        [],
+    )
     assert [atom["text"] for atom in group["atoms"]] == ["Be brief."]
 
 
@@ -57,7 +62,12 @@ async def test_a_group_in_use_names_what_holds_it(agent):
     atom = await add_atom(agent, "No emoji.", "base")
     await agent.add_atom_group(name="child", parents=["base"])
     error = await agent.refused("delete_atom_group", group="base")
-    assert (error["code"], error["registers"], error["groups"], error["atoms"]) == ("IN_USE", [register["id"]], ["child"], [atom])
+    assert (error["code"], error["registers"], error["groups"], error["atoms"]) == (
+        "IN_USE",
+        [register["id"]],
+        ["child"],
+        [atom],
+    )
 
     await agent.delete_register(id=register["id"])
     await agent.update_atom_group(group="child", parents=[])
@@ -145,7 +155,8 @@ async def test_the_inbox_lists_unconfirmed_atoms_that_no_register_applies(user, 
     await add_atom(agent, "Known.", "unused")
     guesses = [await add_atom(agent, text, "unused", status="unverified") for text in "AB"]
     listed = await VoiceServiceStub(channel).ListVoiceAtoms(
-        ListVoiceAtomsRequest(status=ATOM_STATUS_UNVERIFIED, limit=1), metadata=[("authorization", f"Bearer {user.key}")]
+        ListVoiceAtomsRequest(status=ATOM_STATUS_UNVERIFIED, limit=1),
+        metadata=[("authorization", f"Bearer {user.key}")],
     )
     assert ([atom.id for atom in listed.atoms], listed.total, bool(listed.next_cursor)) == (guesses[:1], 2, True)
 

@@ -24,11 +24,17 @@ async def test_scope_is_this_profile_those_named_or_all(user, agent):
     assert await voice(later) == ["All."]
     assert (await later.list_registers())["registers"] == [everywhere]
     assert (await later.refused("delete_register", id=here["id"]))["code"] == "NOT_FOUND"
-    assert [group["registers"] for group in (await later.list_atom_groups())["groups"]] == [[here], [named], [everywhere]]
+    assert [group["registers"] for group in (await later.list_atom_groups())["groups"]] == [
+        [here],
+        [named],
+        [everywhere],
+    ]
 
 
 async def test_an_update_keeps_the_scope_and_an_empty_dial_is_cleared(agent):
-    register = await add_style(agent, "terse", "Brief.", direction="agent_to_user", act="pr_review", language="PT_br", **GLOBAL)
+    register = await add_style(
+        agent, "terse", "Brief.", direction="agent_to_user", act="pr_review", language="PT_br", **GLOBAL
+    )
     updated = (await agent.update_register(id="terse", direction="", act="", situation="On Call"))["register"]
     kept = {key: value for key, value in register.items() if key not in ("direction", "act")}
     assert updated == kept | {"language": "pt-br", "situation": "on_call"}
@@ -101,7 +107,10 @@ async def test_a_contact_is_either_deleted_or_named_under_a_race(agent):
             agent.attempt("add_register", group="warm", audience=name),
             agent.attempt("delete_persona_subject", subject=name),
         )
-        assert [result["error"]["code"] for result in results if "error" in result] in (["IN_USE"], ["CONTACT_NOT_FOUND"])
+        assert [result["error"]["code"] for result in results if "error" in result] in (
+            ["IN_USE"],
+            ["CONTACT_NOT_FOUND"],
+        )
 
 
 async def test_a_hold_is_released_when_its_register_fails_to_commit(server, agent):

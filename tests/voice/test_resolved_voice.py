@@ -166,7 +166,16 @@ async def test_the_gist_for_the_notice_agrees_with_the_resolved_voice(server, us
     gist = await VoiceServiceStub(channel).DescribeVoice(request, metadata=metadata)
 
     resolved = await agent.get_resolved_voice(model="Big-1", direction="agent_to_user", act="chat_reply")
-    assert (gist.groups, gist.atom_count, gist.version, gist.ask.id) == (["terse", "big"], 3, resolved["version"], guesses[1])
+    assert (gist.groups, gist.atom_count, gist.version, gist.ask.id) == (
+        ["terse", "big"],
+        3,
+        resolved["version"],
+        guesses[1],
+    )
     assert gist.others == OtherVoices(
-        situations=["incident"], acts=["slack_post"], languages=["fr"], audiences=["customers"], directions=["user_to_colleague"]
+        situations=["incident"],
+        acts=["slack_post"],
+        languages=["fr"],
+        audiences=["customers"],
+        directions=["user_to_colleague"],
     )
