@@ -17,7 +17,16 @@ ON CONFLICT (account_id, document_id, entry_hash) DO UPDATE SET fact_id = exclud
 DELETE FROM fact_sources
 WHERE account_id = :account AND document_id = :document_id AND entry_hash = ANY (:entry_hashes);
 
+-- name: copy_retired
+INSERT INTO facts (account_id, id, profile_id, content, kind, status, state, standalone)
+SELECT account_id, :new_id, :profile, content, kind, status, state, false FROM facts WHERE account_id = :account AND id = :id
+RETURNING id;
+
 -- name: move
+-- The facts that it replaced stay behind, and no longer lead to it.
+WITH followers AS (
+    UPDATE facts SET replaced_by = NULL WHERE account_id = :account AND replaced_by = :id
+)
 UPDATE facts SET
     profile_id = :profile, subject_id = '', tag_ids = :tag_ids, topic_ids = '{}', conflict_id = NULL,
     replaced_by = NULL, state = CASE state WHEN 'disputed' THEN 'active' ELSE state END

@@ -1,0 +1,64 @@
+"""The structure of a Markdown text: its front matter, headings and fenced code."""
+
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+BOM = "\ufeff"
+
+# It starts with a key or a comment right under the fence, which tells it from text between two rules.
+_FRONT_MATTER = re.compile(
+    r"""\s*(?P<fence>---|\+\+\+)[ \t]*\n(?=(?:\#.*\n+)*+["'\[]?\w[^\n:=]{0,100}[:=\]])"""
+    r"(?P<fields>(?s:.*?)\n)(?:(?P=fence)|\.\.\.)[ \t]*(?:\n|\Z)"
+)
+_PARSER = MarkdownIt("commonmark").enable("table")
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    level: int
+    text: str
+
+
+class Structure(NamedTuple):
+    front_matter: str
+    # Where the text goes on after the front matter.
+    body_start: int
+    headings: list[Heading]
+    # The start and end of each.
+    fences: list[tuple[int, int]]
+
+
+def plain(text: str) -> str:
+    """A text with LF line ends and no byte order mark, however it was saved."""
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def structure_of(text: str) -> Structure:
+    """Parse a `plain` text. Headings inside quotes and lists are not the document's own, and are left out."""
+    front = _FRONT_MATTER.match(text)
+    body_start = front.end() if front else 0
+    body, tokens = text[body_start:], _Landmarks()
+    _PARSER.block.parse(body, _PARSER, {}, tokens)
+    starts = list(accumulate((len(line) + 1 for line in body.split("\n")), initial=body_start))
+    structure = Structure(front["fields"] if front else "", body_start, [], [])
+    for place, token in enumerate(tokens):
+        start, end = (starts[line] for line in token.map or (0, 0))
+        if token.type == "fence":
+            structure.fences.append((start, end))
+        elif token.type == "heading_open":
+            structure.headings.append(Heading(start, end, int(token.tag[1]), tokens[place + 1].content))
+    return structure
+
+
+class _Landmarks(list[Token]):
+    """Keeps only headings and fences. All the tokens of a long list take hundreds of times the text's memory."""
+
+    def append(self, token: Token) -> None:
+        heading_text = token.type == "inline" and self and self[-1].type == "heading_open"
+        if heading_text or token.type == "fence" or (token.type == "heading_open" and token.level == 0):
+            super().append(token)
