@@ -1,30 +1,30 @@
 """Call a tool for a command, on the local server or on the one that `recalld login` chose."""
 
 import json
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from recalld_cli.client import Client, ServerDown
+from recalld_cli.local.lifecycle import upgrade_if_older
 from recalld_cli.terminal import CommandError, read_text
 from recalld_core.home import Home
 
-ProfileOption = Annotated[
-    str | None, typer.Option("--profile", "-p", help="A profile's name, in place of this folder's profile.")
-]
+
+def open_client(home: Home, *, folder: bool = True) -> Client:
+    try:
+        return Client(home, folder=folder)
+    except ValueError:
+        raise CommandError(f"{home.login} is damaged. Run `recalld login` again, or `recalld logout`.") from None
 
 
 def call_tool(name: str, arguments: dict[str, Any], profile: str | None = None) -> tuple[str, bool]:
     """A tool's JSON, and whether it is an error."""
-    from recalld_cli.client import Client, ServerDown
-    from recalld_cli.local.lifecycle import upgrade_if_older
-
     home = Home()
     if not home.login.exists():
         upgrade_if_older(home)
     if profile is not None:
         arguments = {**arguments, "profile": read_text(profile)}
     try:
-        return Client(home).call_tool(name, arguments)
+        return open_client(home).call_tool(name, arguments)
     except ServerDown as error:
         raise CommandError(str(error)) from None
 
@@ -35,10 +35,15 @@ def result_of(name: str, arguments: dict[str, Any], profile: str | None = None) 
     result: dict[str, Any] = json.loads(text)
     if not is_error:
         return result
-    error = result["error"]
+    raise CommandError(_for_a_person(result["error"]))
+
+
+def _for_a_person(error: dict[str, Any]) -> str:
+    """An error's message, reworded where it tells an agent to look at its other keys."""
+    names = ", ".join(error.get("profiles") or filter(None, [error.get("defaultProfile")]))
+    choice = f" --profile takes one of: {names}." if names else ""
     if error["code"] == "PROFILE_REQUIRED":
-        # The tool's own message is written for an agent.
-        names = ", ".join(map(str, error.get("profiles") or filter(None, [error.get("defaultProfile")])))
-        choice = f", or pass --profile with one of: {names}" if names else ""
-        raise CommandError(f"This folder has no profile. Run the command in a project's folder{choice}.")
-    raise CommandError(error["message"])
+        return f"This folder has no profile. Run the command in a project's folder.{choice}"
+    if error["code"] == "PROFILE_NOT_FOUND":
+        return f"{error['message'].rpartition('. ')[0]}.{choice}"
+    return str(error["message"])

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import resources
 
 from pydantic import ValidationError
 
+from recalld_cli.local.ports import check_port
 from recalld_cli.terminal import CommandError
+from recalld_core.contract import SERVICES
 from recalld_core.settings import Settings
 
 
@@ -17,6 +20,22 @@ def read_settings() -> Settings:
         raise CommandError(f"{' '.join(faults)} Correct or unset it.") from None
 
 
+def services_with_schemas() -> list[str]:
+    return [name for name in SERVICES if (resources.files(f"recalld_{name}") / "migrations").is_dir()]
+
+
+def check_fit_to_serve(parts: list[str], settings: Settings) -> None:
+    if not settings.service_key:
+        raise CommandError("Set RECALLD_SERVICE_KEY to a secret that all parts share, or run `recalld up`.")
+    # With no URL, the driver would settle on whichever Postgres this machine has.
+    if not settings.postgres_url and set(parts) & set(services_with_schemas()):
+        raise CommandError("Set RECALLD_POSTGRES_URL, or run `recalld up`, which brings its own Postgres.")
+    if "gateway" in parts:
+        check_port("RECALLD_PORT", settings.host, settings.port)
+    if not settings.grpc_listen:
+        check_port("RECALLD_GRPC_PORT", settings.host, settings.grpc_port)
+
+
 @contextmanager
 def explaining_start_faults() -> Iterator[None]:
     """Report what stops a service from starting or migrating, where a setting is the cure."""
@@ -24,10 +43,15 @@ def explaining_start_faults() -> Iterator[None]:
 
     from recalld.errors import RecalldError
     from recalld_core.migrate import NewerSchemaError
+    from recalld_index.models import ModelError
 
     try:
         yield
-    except (RecalldError, NewerSchemaError) as error:
+    except (NewerSchemaError, ModelError) as error:
         raise CommandError(str(error)) from None
+    except RecalldError as error:
+        cause = error.message.partition(". ")[0]
+        cure = "Check that it runs, and that its RECALLD_*_URL setting is right."
+        raise CommandError(f"{cause}. {cure}" if error.transient else error.message) from None
     except (asyncpg.PostgresError, asyncpg.ClientConfigurationError) as error:
         raise CommandError(f"Postgres refused: {error}. Check RECALLD_POSTGRES_URL.") from None

@@ -8,9 +8,10 @@ from difflib import get_close_matches
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from recalld_cli.client import Client, ServerDown
+from recalld_cli.calls import open_client
+from recalld_cli.client import ServerDown
 from recalld_cli.local import health, logs
-from recalld_cli.local.launch import SERVER, Launch
+from recalld_cli.local.launch import Launch
 from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.terminal import CommandError
 from recalld_core.home import Home
@@ -48,10 +49,10 @@ def examine(home: Home) -> Iterator[Finding]:
 def refusal_of(home: Home, tool: str, arguments: dict[str, Any]) -> str | None:
     """Why a call fails, or None if it succeeds."""
     try:
-        text, is_error = Client(home, folder=False).call_tool(tool, arguments)
+        text, is_error = open_client(home, folder=False).call_tool(tool, arguments)
         reply = json.loads(text)
         return str(reply["error"]["message"]) if is_error else None
-    except ServerDown as error:
+    except (ServerDown, CommandError, OSError) as error:
         return str(error)
     except (ValueError, LookupError, TypeError):
         return "What answers there is not recalld. Check the URL."
@@ -93,11 +94,7 @@ def _stopped_server(settings: "Settings", last: Launch | None) -> Iterator[Findi
 def _running_server(home: Home, launch: Launch) -> Iterator[Finding]:
     if launch.is_older_than(version("recalld")):
         yield Finding(f"The server still runs recalld {launch.version}. Run `recalld up` to upgrade it.")
-    unwell = {
-        SERVER if part in launch.parts and not launch.split else part: state
-        for part, state in health.check(home, launch).items()
-        if state != health.OK
-    }
+    unwell = {name: state for name, state in health.check(home, launch) if state != health.OK}
     for process, state in unwell.items():
         yield Finding(f"The {process} process is {state}. Run `recalld up`. {logs.last_words(home, process)}")
     if not unwell:

@@ -1,14 +1,12 @@
 """`recalld migrate`: upgrade every service's schema without serving."""
 
 import asyncio
-from importlib import resources
 
 from pydantic import SecretStr
 
-from recalld_cli.configuration import explaining_start_faults, read_settings
+from recalld_cli.configuration import explaining_start_faults, read_settings, services_with_schemas
 from recalld_cli.local.lifecycle import up
 from recalld_cli.local.postgres import Cluster
-from recalld_core.contract import SERVICES
 from recalld_core.home import Home
 from recalld_core.runtime import Runtime
 from recalld_core.settings import Settings
@@ -21,7 +19,7 @@ def migrate_all() -> list[str]:
         home = Home()
         url = up(home, resume=True).variables.get("RECALLD_POSTGRES_URL", Cluster(home).url)
         settings = settings.model_copy(update={"postgres_url": SecretStr(url)})
-    services = [name for name in SERVICES if (resources.files(f"recalld_{name}") / "migrations").is_dir()]
+    services = services_with_schemas()
     with explaining_start_faults():
         asyncio.run(_migrate(settings, services))
     return services

@@ -11,7 +11,8 @@ from recalld.errors import Code, RecalldError
 from recalld.v1.keys_pb2 import FindAccountRequest
 from recalld_cli.local.health import CHANNEL_OPTIONS
 from recalld_cli.local.launch import Launch, local_address
-from recalld_cli.local.lifecycle import up
+from recalld_cli.local.lifecycle import up, upgrade_if_older
+from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.terminal import CommandError
 from recalld_core.auth import service_metadata
 from recalld_core.caller import Caller
@@ -57,4 +58,6 @@ def _find_server(home: Home) -> tuple[str, str]:
         return address, settings.service_key.get_secret_value()
     if home.login.exists():
         raise CommandError("You are logged in to another server. Run this where it runs, or `recalld logout` first.")
-    return up(home, resume=True).grpc, home.service_key.read_text(encoding="utf-8-sig").strip()
+    upgrade_if_older(home)
+    running = Launch.last(home) if SUPERVISOR in Roster(home).running() else None
+    return (running or up(home, resume=True)).grpc, home.service_key.read_text(encoding="utf-8-sig").strip()

@@ -7,13 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from recalld_cli.calls import ProfileOption, call_tool, result_of
 from recalld_cli.terminal import CommandError, harmless, read_text, tell
 
 PANEL = "Memory"
 
 app = typer.Typer()
 
+ProfileOption = Annotated[
+    str | None, typer.Option("--profile", "-p", help="A profile's name, in place of this folder's profile.")
+]
 Tags = Annotated[list[str] | None, typer.Option("--tag", "-t", help="A tag. May be repeated.")]
 
 
@@ -24,6 +26,8 @@ def remember(
     profile: ProfileOption = None,
 ) -> None:
     """Remember a fact in this folder's profile."""
+    from recalld_cli.calls import result_of
+
     arguments = {"content": read_text(" ".join(text)).strip(), "tags": [read_text(tag) for tag in tags or ()]}
     result = result_of("fact_add", arguments, profile)
     print(f"{'Remembered' if result['created'] else 'Already remembered'} as {harmless(result['fact']['id'])}.")
@@ -47,6 +51,8 @@ def recall(
     profile: ProfileOption = None,
 ) -> None:
     """Search this folder's profile, by meaning and by keyword."""
+    from recalld_cli.calls import result_of
+
     arguments = {"query": read_text(" ".join(query)), "limit": limit, "tags": [read_text(tag) for tag in tags or ()]}
     result = result_of("recall", arguments, profile)
     for rank, hit in enumerate(result["hits"], start=1):
@@ -69,6 +75,8 @@ def restore(
     fact_id: Annotated[str, typer.Argument(metavar="ID", help="A fact's id.")], profile: ProfileOption = None
 ) -> None:
     """Bring a retired or archived fact back into recall."""
+    from recalld_cli.calls import result_of
+
     fact = result_of("fact_restore", {"id": read_text(fact_id)}, profile)["fact"]
     print(harmless(f"Restored {fact['id']}: {fact['content']}"))
 
@@ -80,6 +88,7 @@ def erase(
     profile: ProfileOption = None,
 ) -> None:
     """Remove a record and its history for good."""
+    from recalld_cli.calls import result_of
     from recalld_core.contract import tools
     from recalld_core.ids import normal_id, type_of
 
@@ -107,6 +116,8 @@ def call(
     profile: ProfileOption = None,
 ) -> None:
     """Call any tool and print its JSON. Exits 1 on a tool error."""
+    from recalld_cli.calls import call_tool
+
     example = """Pass one such as '{"query": "staging"}'."""
     try:
         parsed = json.loads(read_text(arguments))

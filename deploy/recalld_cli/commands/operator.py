@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from recalld_cli.terminal import harmless, read_text, tell
+from recalld_core.home import Home
 
 PANEL = "Operating"
 
@@ -51,12 +52,18 @@ def list_keys(account: Account = "local") -> None:
 def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], account: Account = "local") -> None:
     """Stop a key from working."""
     from recalld.v1.keys_pb2 import RevokeKeyRequest
+    from recalld_cli.local.lifecycle import up
     from recalld_cli.operating import Operator
 
     operator = Operator()
     operator.enter_account(read_text(account))
     revoked = operator.call(lambda peers: peers.profiles.RevokeKey, RevokeKeyRequest(key=read_text(key))).key
     print(harmless(f"Revoked {revoked.name} ({revoked.id})."))
+    home = Home()
+    if (account, revoked.name) == ("local", "local") and home.key.exists():
+        home.key.unlink()
+        up(home, resume=True)
+        tell(f"That was this machine's own key, so a new one is in {home.key}.")
 
 
 @app.command(rich_help_panel=PANEL)

@@ -68,12 +68,12 @@ def doctor() -> None:
 def serve(parts: Annotated[list[str], typer.Argument(help="Services by name, `gateway`, or `all`.")]) -> None:
     """Run parts of the server in the foreground, as a container does."""
     from recalld_cli import hosting
-    from recalld_cli.configuration import explaining_start_faults, read_settings
+    from recalld_cli.configuration import check_fit_to_serve, explaining_start_faults, read_settings
 
     if unknown := set(parts) - {*hosting.PARTS, "all"}:
         raise CommandError(f"There is no part `{min(unknown)}`. Choose from: {', '.join(hosting.PARTS)}, all.")
+    parts = [part for part in hosting.PARTS if part in parts or "all" in parts]
     settings = read_settings()
-    if not settings.service_key.get_secret_value():
-        raise CommandError("Set RECALLD_SERVICE_KEY to a secret that all parts share, or run `recalld up`.")
+    check_fit_to_serve(parts, settings)
     with explaining_start_faults():
-        hosting.serve([part for part in hosting.PARTS if part in parts or "all" in parts], settings)
+        hosting.serve(parts, settings)

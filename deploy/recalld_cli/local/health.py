@@ -1,6 +1,7 @@
 """Ask each part of the local server whether it is well."""
 
 import socket
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -20,7 +21,7 @@ def report(home: Home) -> dict[str, Any]:
     """What `recalld status --json` prints."""
     processes = Roster(home).running()
     launch = Launch.last(home) if processes else None
-    health = check(home, launch) if launch else {}
+    health = _by_part(home, launch) if launch else {}
     return {
         "running": SUPERVISOR in processes or health.get("gateway") == OK,
         "healthy": set(health.values()) == {OK},
@@ -37,31 +38,30 @@ def report(home: Home) -> dict[str, Any]:
     }
 
 
-def check(home: Home, launch: Launch) -> dict[str, str]:
-    """Each part's health: `ok`, `not answering`, or `stopped` if it has no process."""
+def check(home: Home, launch: Launch) -> Iterator[tuple[str, str]]:
+    """Each process's health, asked one at a time: `ok`, `not answering` or `stopped`."""
     running = Roster(home).running()
     engines = [name for name, own in ((POSTGRES, launch.own_postgres), (VALKEY, launch.own_valkey)) if own]
-    health = {}
-    for part in (SUPERVISOR, *engines, *launch.parts):
-        process = SERVER if part in launch.parts and not launch.split else part
-        health[part] = "stopped" if process not in running else OK if _answers(home, launch, part) else "not answering"
-        if process == SERVER and health[part] != OK:
-            # The rest would only wait for the same process.
-            return dict.fromkeys(launch.parts, health[part]) | health
-    return health
+    for name in (SUPERVISOR, *engines, *(launch.parts if launch.split else [SERVER])):
+        yield name, "stopped" if name not in running else OK if _answers(home, launch, name) else "not answering"
 
 
-def _answers(home: Home, launch: Launch, part: str) -> bool:
-    if part == SUPERVISOR:
+def _by_part(home: Home, launch: Launch) -> dict[str, str]:
+    health = dict(check(home, launch))
+    return health if launch.split else dict.fromkeys(launch.parts, health.pop(SERVER)) | health
+
+
+def _answers(home: Home, launch: Launch, name: str) -> bool:
+    if name == SUPERVISOR:
         return True
-    if part == POSTGRES:
+    if name == POSTGRES:
         return Cluster(home).is_ready() and Cluster(home).socket.exists()
-    if part == VALKEY:
+    if name == VALKEY:
         return _reply(valkey_socket(home), b"PING\r\n").startswith(b"+PONG")
-    if part == "gateway":
+    if name in (SERVER, "gateway"):
         request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
         return _reply(str(home.gateway_socket), request).startswith(b"HTTP/1.1 200") and _serves(launch.grpc)
-    return _serves(service_address(home, part) if launch.split else launch.grpc)
+    return _serves(service_address(home, name))
 
 
 def _reply(path: str, request: bytes) -> bytes:

@@ -19,6 +19,20 @@ def choose_ports(settings: Settings, last: Launch | None) -> tuple[int, int]:
         return http.getsockname()[1], grpc.getsockname()[1]
 
 
+def check_new_ports(settings: Settings, running: Launch | None) -> None:
+    """Refuse a taken port before anything is fetched, or a running server is stopped for it."""
+    if not running:
+        choose_ports(settings, None)
+        return
+    for name in settings.model_fields_set & {"port", "grpc_port"}:
+        if (port := getattr(settings, name)) not in (running.port, running.grpc_port):
+            check_port(f"RECALLD_{name.upper()}", settings.host, port)
+
+
+def check_port(variable: str, host: str, port: int) -> None:
+    _claim(variable, host, port, 0).close()
+
+
 def _claim(variable: str, host: str, port: int, last_port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     host = host.strip("[]")
@@ -29,7 +43,7 @@ def _claim(variable: str, host: str, port: int, last_port: int) -> socket.socket
     except OSError as error:
         if error.errno in (errno.EADDRINUSE, errno.EACCES):
             cause = "is taken" if error.errno == errno.EADDRINUSE else f"is refused ({os.strerror(error.errno)})"
-            message = f"Port {port} {cause}. Set {variable} to another port, or RECALLD_PORT to 0 for free ones."
+            message = f"Port {port} {cause}. Set {variable} to another port, or to 0 for any free one."
         else:
             message = f"Cannot listen on {host}: {error.strerror}. Set RECALLD_HOST to an address of this machine."
         raise CommandError(message) from None

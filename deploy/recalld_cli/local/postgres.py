@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
+from recalld_cli.local.files import make_private_folder
 from recalld_cli.terminal import CommandError
 from recalld_core.home import Home
 
@@ -60,6 +61,7 @@ class Cluster:
     def create(self, programs: Path, lock: int) -> None:
         """Build it aside and move it into place. initdb holds `lock` too, in case it outlives this process."""
         draft = self.data.with_name("draft")
+        make_private_folder(draft.parent)
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]

@@ -1,0 +1,132 @@
+import json
+import uuid
+from pathlib import Path
+
+import asyncpg
+import pytest
+
+from recalld_core.settings import Settings
+from tests.cli.support import until
+
+
+@pytest.fixture
+def operator(server, shell_of):
+    return shell_of(server)
+
+
+@pytest.fixture
+def laptop(own_server, shell_of):
+    """A machine whose own server has never run."""
+    return shell_of(own_server())
+
+
+def test_a_key_works_from_its_creation_until_it_is_revoked(server, operator, laptop):
+    account = ("--account", uuid.uuid4().hex)
+    [key] = operator.output("keys", "create", "laptop", *account).splitlines()
+
+    laptop.output("login", f"{server.url}/mcp", stdin=f"{key}\r\n")
+    laptop.remember("The staging host is heron.")
+    listing = operator.output("keys", "list", *account)
+    assert listing.split()[2:] == ["read-write", "laptop"]
+    assert "exists" in operator.refusal("keys", "create", "laptop", *account)
+
+    operator.output("keys", "revoke", "laptop", *account)
+    until(lambda: "revoked" in laptop.run("recall", "heron").stderr)
+    assert operator.output("keys", "list", *account) == ""
+    assert not json.loads(laptop.output("status", "--json"))["running"]
+
+
+def test_a_read_only_key_cannot_remember(server, operator, laptop):
+    key = operator.output("keys", "create", "viewer", "--read-only", "--account", uuid.uuid4().hex)
+    laptop.output("login", server.url, "--key", key)
+
+    assert "read-only" in laptop.refusal("remember", "The staging host is heron.")
+
+
+def test_in_a_container_the_service_key_and_port_are_enough(server, laptop):
+    pod = {"RECALLD_GRPC_PORT": server.grpc.rpartition(":")[2]}
+
+    assert "local" in laptop.output("keys", "list", **pod, RECALLD_SERVICE_KEY=server.home.service_key.read_text())
+    assert "RECALLD_SERVICE_KEY" in laptop.refusal("keys", "list", **pod, RECALLD_SERVICE_KEY="wrong")
+
+
+async def test_only_a_login_that_works_is_kept(server, own_server, shell_of, dead_port):
+    machine, key = own_server(), await server.new_key()
+    shell = shell_of(machine)
+    shell.output("login", server.url, "--key", key)
+
+    assert "unknown or revoked" in shell.refusal("login", server.url, "--key", "recalld_wrong")
+    assert "cannot be reached" in shell.refusal("login", f"http://127.0.0.1:{dead_port}", "--key", key)
+    assert "404" in shell.refusal("login", f"{server.url}/elsewhere", "--key", key)
+    assert "not a key" in shell.refusal("login", server.url)
+    assert json.loads(machine.home.login.read_text()) == {"url": server.url, "key": key}
+    assert machine.home.login.stat().st_mode & 0o777 == 0o600
+
+    machine.home.login.write_text("{")
+    assert "recalld logout" in shell.refusal("recall", "heron")
+    shell.output("logout")
+    assert not machine.home.login.exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "cure"),
+    [("http://recalld.invalid", "--allow-http"), ("recalld.invalid", "https://"), ("https://[", "https://")],
+)
+def test_login_refuses_a_url_before_it_asks_for_the_key(laptop, url, cure):
+    assert cure in laptop.refusal("login", url)
+
+
+async def test_migrate_prepares_an_outside_database(server, laptop, dead_port):
+    name = f"outside_{uuid.uuid4().hex}"
+    url = server.status()["postgres"].replace("/postgres?", f"/{name}?")
+    assert "does not exist" in laptop.refusal("migrate", RECALLD_POSTGRES_URL=url)
+    async with server.postgres() as postgres:
+        await postgres.execute(f"CREATE DATABASE {name}")
+
+    assert "memory" in laptop.output("migrate", RECALLD_POSTGRES_URL=url)
+    connection = await asyncpg.connect(url)
+    assert await connection.fetchval("SELECT count(*) FROM recalld_memory.facts") == 0
+    await connection.close()
+    assert "cannot be reached" in laptop.refusal("migrate", RECALLD_POSTGRES_URL=f"postgresql://127.0.0.1:{dead_port}")
+
+
+def test_revoking_the_machines_own_key_replaces_it(own_server, shell_of):
+    server = own_server().up()
+    shell, old_key = shell_of(server), server.home.key.read_text()
+
+    shell.output("keys", "revoke", "local")
+
+    assert server.home.key.read_text() != old_key
+    assert shell.call("list_profiles") == {"profiles": []}
+
+
+def test_doctor_passes_a_sound_server(operator):
+    assert "FAULT" not in operator.output("doctor")
+
+
+def test_doctor_names_each_fault_with_its_cure(laptop, dead_port):
+    done = laptop.run("doctor", RECALLD_POSTGRESS_URL="x", RECALLD_PORT=str(dead_port))
+
+    assert done.returncode == 1
+    assert [line.removeprefix("FAULT ") for line in done.stdout.splitlines() if line.startswith("FAULT")] == [
+        "RECALLD_POSTGRESS_URL is not a setting. Did you mean RECALLD_POSTGRES_URL?",
+        f"Port {dead_port} is taken. Set RECALLD_PORT to another port, or to 0 for any free one.",
+        "The local server is not running. Run `recalld up`.",
+    ]
+    assert "RECALLD_POOL_SIZE" in laptop.run("doctor", RECALLD_POOL_SIZE="many").stdout
+
+
+def test_serve_names_what_it_lacks(server, laptop):
+    outside = {"RECALLD_SERVICE_KEY": "secret", "RECALLD_REDIS_URL": server.status()["redis"]}
+
+    assert "gateway" in laptop.refusal("serve", "memroy")
+    assert "RECALLD_SERVICE_KEY" in laptop.refusal("serve", "all")
+    assert "RECALLD_POSTGRES_URL" in laptop.refusal("serve", "memory", **outside)
+    taken = server.grpc.rpartition(":")[2]
+    assert f"{taken} is taken" in laptop.refusal("serve", "recall", **outside, RECALLD_GRPC_PORT=taken)
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8")
+
+    assert [name for name in Settings.model_fields if f"`RECALLD_{name.upper()}`" not in page] == []
