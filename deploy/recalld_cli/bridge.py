@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
@@ -30,6 +30,7 @@ _CAPABILITIES = {"tools": {"listChanged": False}}
 _CALLS_AT_ONCE = 32
 # A script may close stdin right after its last request, and still read the answer.
 _LAST_CALLS_SECONDS = 10
+_GOODBYE_SECONDS = 2
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
 UNSUPPORTED_VERSION = -32022
@@ -44,6 +45,8 @@ class Bridge:
         self._calls = ThreadPoolExecutor(_CALLS_AT_ONCE)
         self._unanswered: set[object] = set()
         self._writing = threading.Lock()
+        # The arguments of exit_topic, once this connection has entered a topic.
+        self._topic_exit: Json | None = None
 
     def serve(self) -> None:
         """Answer until the client closes stdin."""
@@ -54,6 +57,12 @@ class Bridge:
         patience = time.monotonic() + _LAST_CALLS_SECONDS
         while self._unanswered and time.monotonic() < patience:
             time.sleep(0.01)
+
+    def end_session(self) -> None:
+        """Leave topic mode, so that other sessions do not take this one for live."""
+        if self._topic_exit is not None:
+            self._client.starts_server = False
+            wait([self._calls.submit(self._run_tool, "exit_topic", self._topic_exit, "")], _GOODBYE_SECONDS)
 
     def _receive(self, line: bytes) -> None:
         try:
@@ -102,6 +111,9 @@ class Bridge:
 
     def _call(self, request_id: str | int, params: Json, envelope: Json) -> None:
         result = self._run_tool(params["name"], params.get("arguments"), _tool_use_id(params))
+        if params["name"] == "enter_topic" and not result.is_error:
+            arguments = params["arguments"]
+            self._topic_exit = {"profile": arguments.get("profile")} if isinstance(arguments, dict) else {}
         if request_id in self._unanswered:
             content = [{"type": "text", "text": result.text}]
             self._send(request_id, result={"content": content, "isError": result.is_error, **envelope})
@@ -166,7 +178,11 @@ def main(argv: Sequence[str]) -> None:
     left_out = catalogue["toolsets"].keys() - {tool["name"] for tool in tools}
     session = "" if options.no_folder else f"mcp-{os.urandom(12).hex()}"
     client = Client(surface="plugin" if options.plugin else "mcp", session=session, folder=not options.no_folder)
+    bridge = Bridge(client, tools, left_out, catalogue["instructions"])
     with suppress(KeyboardInterrupt):
-        Bridge(client, tools, left_out, catalogue["instructions"]).serve()
+        bridge.serve()
+    # Under a plugin the session is the agent's own, and its hooks say when it ends.
+    if not options.plugin:
+        bridge.end_session()
     # A thread may still wait for the server to start, and must not keep the process alive.
     os._exit(0)

@@ -56,6 +56,7 @@ class Client:
         self._place: tuple[float, dict[str, str]] = (0.0, {})
         self._idle: list[tuple[http.client.HTTPConnection, dict[str, str]]] = []
         self._starting = threading.Lock()
+        self.starts_server = True
         self._login = json.loads(self._home.login.read_bytes()) if self._home.login.exists() else None
 
     def call_tool(self, name: str, arguments: Any, *, tool_use_id: str = "", repeatable: bool = False) -> ToolResult:
@@ -122,7 +123,7 @@ class Client:
                     connection.connect()
                 except OSError:
                     connection.close()
-                    if start:
+                    if start and self.starts_server:
                         self._start_server()
                 else:
                     return connection

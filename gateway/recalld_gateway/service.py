@@ -13,12 +13,13 @@ from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
 from recalld_gateway.mcp_http import McpOverHttp
 from recalld_gateway.tool_calls import Step, ToolRunner
+from recalld_gateway.topic_mode import TopicFiling
 from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refusal
 
 
 async def start(runtime: Runtime) -> None:
     settings = runtime.settings
-    steps: list[Step] = []
+    steps: list[Step] = [TopicFiling(runtime.peers)]
     runner = ToolRunner(runtime, steps)
     mcp = McpOverHttp(runner, runtime.authenticator)
     await runtime.enter_async_context(mcp.sessions.run())

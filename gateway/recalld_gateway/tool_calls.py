@@ -24,6 +24,8 @@ class ToolCall:
     rpc: Rpc
     request: Any
     origin: Origin
+    # As they were sent, where an empty list differs from none.
+    arguments: Any = None
     # Keys that the gateway adds to the service's result.
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -60,7 +62,7 @@ class ToolRunner:
             request, profile = read_arguments(rpc, arguments)
             if self._identify:
                 origin = await self._identify(origin)
-            call = ToolCall(name=name, rpc=rpc, request=request, origin=origin)
+            call = ToolCall(name=name, rpc=rpc, request=request, origin=origin, arguments=arguments)
             if "place" in request.DESCRIPTOR.fields_by_name:
                 call.request.place.CopyFrom(origin.place)
             response = await self._in_profile(call, profile)

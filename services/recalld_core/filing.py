@@ -15,7 +15,10 @@ from recalld_core.runtime import Runtime
 
 async def topic_ids(peers: Peers, references: Sequence[str]) -> list[str]:
     """The ids of the topics that a call names, all of which must exist."""
-    found = await _find(peers, references)
+    return ids_of_topics(references, await _find(peers, references))
+
+
+def ids_of_topics(references: Sequence[str], found: Mapping[str, TopicSummary]) -> list[str]:
     for reference in references:
         if reference not in found:
             raise not_found("topic", reference, "list_topics")

@@ -1,0 +1,76 @@
+"""An asset's front matter. Clients drop a file whose YAML is invalid without a word, so it is mended here."""
+
+import re
+import sys
+from typing import Any
+
+import yaml
+
+from recalld.errors import too_large
+from recalld_core.text import one_line
+
+MAX_CHARACTERS = 16_000
+_KEY = re.compile(r"""["']?(\w[\w.-]{0,99})["']?[ \t]*:""")
+_FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
+
+
+def plain_text(text: str) -> str:
+    """Without a byte order mark, and with LF line endings."""
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_front_matter(body: str) -> tuple[dict[str, str], str]:
+    """Each top-level entry as valid YAML, by its key, and the text that follows them."""
+    parts = _FENCE.split(body, maxsplit=2)
+    if len(parts) < 3 or parts[0].strip():
+        return {}, body
+    entries: dict[str, list[str]] = {}
+    lines = None
+    for line in parts[1].split("\n"):
+        if key := _KEY.match(line):
+            lines = entries[key[1]] = [line]
+        elif lines:
+            lines.append(line)
+        elif line.strip() and not line.startswith("#"):
+            return {}, body  # Prose between two horizontal rules.
+    if not entries and parts[1].strip():
+        return {}, body
+    if len(parts[1]) > MAX_CHARACTERS:
+        raise too_large("body", MAX_CHARACTERS, "characters of front matter")
+    return {key: _mended(key, "\n".join(lines).rstrip() + "\n") for key, lines in entries.items()}, parts[2]
+
+
+def own_description(body: str) -> str:
+    """What a body says of itself: in its front matter, or else in its first line."""
+    entries, text = split_front_matter(body)
+    described = (_parsed(entries.get("description", "")) or {}).get("description")
+    if isinstance(described, str) and described.strip():
+        return one_line(described, 1024)
+    return one_line(text.lstrip("# \t\n").partition("\n")[0])
+
+
+def with_front_matter(body: str, fields: dict[str, str]) -> str:
+    """The body under valid front matter, in which `fields` replace its own name and description."""
+    entries, text = split_front_matter(body)
+    kept = [entry for key, entry in entries.items() if key not in ("name", "description")]
+    return "".join(["---\n", *(_entry(key, value) for key, value in fields.items()), *kept, "---\n", text])
+
+
+def _mended(key: str, entry: str) -> str:
+    """An entry as it was written if that is valid. Otherwise its value is text, as its author meant."""
+    parsed = _parsed(entry)
+    return entry if parsed and len(parsed) == 1 else _entry(key, entry.partition(":")[2])
+
+
+def _parsed(entry: str) -> dict[Any, Any] | None:
+    try:
+        parsed = yaml.safe_load(entry)
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
+        # A tag such as `!!bool` on the wrong value raises one of Python's own errors.
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
+def _entry(key: str, value: str) -> str:
+    # On one line, since some clients read front matter line by line.
+    return yaml.safe_dump({key: " ".join(value.split())}, allow_unicode=True, width=sys.maxsize)
