@@ -2,6 +2,7 @@
 
 import hmac
 import time
+from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import unquote
@@ -38,17 +39,22 @@ class Authenticator:
     def __init__(self, service_key: str, peers: Peers) -> None:
         self._service_key = service_key.encode()
         self._peers = peers
-        self._checked: dict[str, tuple[float, Caller]] = {}
+        # In order of expiry.
+        self._checked: OrderedDict[tuple[str, str], tuple[float, Caller]] = OrderedDict()
 
-    async def owner_of(self, secret: str) -> Caller:
-        """Check a user's key. Only good keys are cached, so the cache is as small as the key table."""
-        expiry, owner = self._checked.get(secret, (0.0, None))
-        if owner is None or expiry < time.monotonic():
-            self._checked.pop(secret, None)
-            checked = await self._peers.profiles.CheckKey(CheckKeyRequest(secret=secret))
-            key = checked.key
-            owner = Caller(account_id=checked.account_id, key_name=key.name, read_only=key.read_only, surface="grpc")
-            self._checked[secret] = (time.monotonic() + KEY_CACHE_SECONDS, owner)
+    async def owner_of(self, secret: str, resource: str = "") -> Caller:
+        """Check a user's key or, only where a `resource` is named, an OAuth access token for it.
+
+        The cache holds just the good secrets of the last few seconds.
+        """
+        while self._checked and next(iter(self._checked.values()))[0] < time.monotonic():
+            self._checked.popitem(last=False)
+        if cached := self._checked.get((secret, resource)):
+            return cached[1]
+        checked = await self._peers.profiles.CheckKey(CheckKeyRequest(secret=secret, resource=resource))
+        key = checked.key
+        owner = Caller(account_id=checked.account_id, key_name=key.name, read_only=key.read_only, surface="grpc")
+        self._checked.setdefault((secret, resource), (time.monotonic() + KEY_CACHE_SECONDS, owner))
         return owner
 
     async def admit(self, rpc: Rpc, metadata: Metadata) -> Caller:

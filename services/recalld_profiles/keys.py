@@ -46,7 +46,9 @@ class Keys:
         return pb.FindAccountResponse(account_id=account["id"])
 
     async def check_key(self, request: pb.CheckKeyRequest) -> pb.CheckKeyResponse:
-        key = await self._db.first(sql.key_with_hash, secret_hash=hash_secret(request.secret))
+        key = await self._db.first(
+            sql.key_with_hash, secret_hash=hash_secret(request.secret), resource=request.resource
+        )
         if key is None:
             message = "This key is unknown or revoked. `recalld keys create NAME` makes a new one."
             raise RecalldError(Code.UNAUTHENTICATED, message)

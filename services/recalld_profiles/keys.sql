@@ -21,7 +21,12 @@ VALUES (:id, :account, :name, :secret_hash, :read_only)
 RETURNING *;
 
 -- name: key_with_hash
-SELECT * FROM keys WHERE secret_hash = :secret_hash AND revoked_at IS NULL;
+SELECT account_id, id, name, read_only, created_at FROM keys WHERE secret_hash = :secret_hash AND revoked_at IS NULL
+UNION ALL
+SELECT account_id, id, app_name, read_only, created_at FROM live_grants
+WHERE resource = :resource AND (account_id, id) = (
+    SELECT account_id, grant_id FROM access_tokens WHERE secret_hash = :secret_hash AND expires_at > now()
+);
 
 -- name: list_keys
 SELECT * FROM keys WHERE account_id = :account AND revoked_at IS NULL ORDER BY created_at;

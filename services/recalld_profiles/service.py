@@ -1,6 +1,7 @@
 """Put the profiles service together."""
 
 from recalld_core.runtime import Runtime
+from recalld_profiles.grants import Grants
 from recalld_profiles.keys import Keys
 from recalld_profiles.kv import KeyValues
 from recalld_profiles.profiles import Profiles
@@ -16,4 +17,4 @@ async def start(runtime: Runtime) -> None:
     resolver = Resolver(database)
     key_values = KeyValues(database)
     runtime.keep_running(key_values.sweep)
-    runtime.host("profiles", keys, resolver, Profiles(database, resolver), Tags(database), key_values)
+    runtime.host("profiles", keys, Grants(database), resolver, Profiles(database, resolver), Tags(database), key_values)
