@@ -1,7 +1,14 @@
 """Put the rules service together."""
 
 from recalld_core.runtime import Runtime
+from recalld_rules.adding import Adding
+from recalld_rules.approval import ApprovalSettings
+from recalld_rules.conditions import Trials
+from recalld_rules.editing import Editing
+from recalld_rules.reading import Reading
+from recalld_rules.store import Store
 
 
 async def start(runtime: Runtime) -> None:
-    """This service has no calls yet."""
+    store = Store(runtime, await runtime.open_database("rules"))
+    runtime.host("rules", Reading(store), Adding(store), Editing(store), Trials(), ApprovalSettings(store.db))
