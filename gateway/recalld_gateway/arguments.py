@@ -76,7 +76,7 @@ def _read_list(field: FieldDescriptor, value: Any, path: str) -> list[Any]:
             if field.message_type or value.lstrip().startswith('["'):
                 raise
     items = value if isinstance(value, list) else [value] if value != "" else []
-    return [_read_value(field, item, path) for item in items]
+    return [_read_value(field, item, f"{path}[{n}]" if field.message_type else path) for n, item in enumerate(items)]
 
 
 def _read_value(field: FieldDescriptor, value: Any, path: str) -> Any:
@@ -97,12 +97,13 @@ def _read_value(field: FieldDescriptor, value: Any, path: str) -> Any:
 
 
 def _widened(message: Descriptor, path: str, value: Any) -> Any:
-    """Let a message's one list, or its one required text, stand for the message."""
+    """Let a message's one list, one item of that list, or its one required text, stand for the message."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         value = parse_json(path, value)
     lists = [field for field in arguments_of(message) if field.is_repeated]
     required = [field for field in arguments_of(message) if traits(field).required]
-    if isinstance(value, list) and len(lists) == 1:
+    is_item = isinstance(value, dict) and value and not _fields(message).keys() & set(map(_loose, value))
+    if len(lists) == 1 and (isinstance(value, list) or (is_item and lists[0].message_type)):
         return {lists[0].name: value}
     if isinstance(value, str) and len(required) == 1 and not required[0].enum_type:
         return {required[0].name: value}

@@ -22,7 +22,7 @@ def validate(request: Message) -> None:
 
 def _refusal(violation: protovalidate.Violation) -> RecalldError:
     found: Any = violation.proto
-    field = ".".join(camel_case(part.field_name) for part in found.field.elements) if found.field else "arguments"
+    field = ".".join(map(_path_part, found.field.elements)) if found.field else "arguments"
     if found.rule_id in _UNITS:
         return too_large(field, violation.rule_value, _UNITS[found.rule_id])
     if found.rule_id == "required":
@@ -30,6 +30,12 @@ def _refusal(violation: protovalidate.Violation) -> RecalldError:
     if found.rule_id == "string.pattern" and violation.rule_value == _NOT_BLANK:
         return invalid(field, "must not be blank.")
     return invalid(field, f"{found.message.removeprefix('value ')}.")
+
+
+def _path_part(part: Any) -> str:
+    """A field's name and, in a list of objects, which of them it is."""
+    which = f"[{part.subscript.value}]" if part.subscript and part.field_type == FieldDescriptor.TYPE_MESSAGE else ""
+    return camel_case(part.field_name) + which
 
 
 @cache
