@@ -13,11 +13,12 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from recalld import VERSION
 from recalld_cli.client import Client, ServerDown, ToolResult
 from recalld_gateway import read_catalogue
+from recalld_gateway.elicitation import Answer, Asking, Question, QuestionError, asking_in, can_ask, is_yes
 
 Json = dict[str, Any]
 
@@ -36,6 +37,14 @@ PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600,
 UNSUPPORTED_VERSION = -32022
 
 
+class _Call(NamedTuple):
+    request_id: str | int
+    params: Json
+    tool_use_id: str
+    # What a 2026 result carries beside its content. It is empty for a 2025 client.
+    envelope: Json
+
+
 class Bridge:
     def __init__(self, client: Client, tools: Sequence[Json], left_out: set[str], instructions: str) -> None:
         self._client = client
@@ -47,6 +56,9 @@ class Bridge:
         self._writing = threading.Lock()
         # The arguments of exit_topic, once this connection has entered a topic.
         self._topic_exit: Json | None = None
+        # For a 2025 client: whether it can ask a person, and the calls that wait for one, by the question's id.
+        self._can_ask = False
+        self._asked: dict[str, tuple[_Call, Question]] = {}
 
     def serve(self) -> None:
         """Answer until the client closes stdin."""
@@ -54,6 +66,8 @@ class Bridge:
         for line in sys.stdin.buffer:
             if line.strip():
                 self._receive(line)
+        for call, _ in list(self._asked.values()):
+            self._cancel(call.request_id)
         patience = time.monotonic() + _LAST_CALLS_SECONDS
         while self._unanswered and time.monotonic() < patience:
             time.sleep(0.01)
@@ -75,7 +89,12 @@ class Bridge:
                 params = message.get("params")
                 self._answer(request_id, method, params if isinstance(params, dict) else {})
             case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as request_id}}:
-                self._unanswered.discard(request_id)
+                self._cancel(request_id)
+            case {"id": str(question_id)} if question_id in self._asked:
+                call, question = self._asked.pop(question_id)
+                self._calls.submit(
+                    self._call, call, Asking(True, Answer(question.state, is_yes(message.get("result"))))
+                )
             case {"method": str()} | {"result": _} | {"error": _}:
                 pass
             case _:
@@ -92,12 +111,14 @@ class Bridge:
             self._fail(request_id, UNSUPPORTED_VERSION, "Unsupported protocol version.", data=data)
         elif method == "tools/call" and isinstance(params.get("name"), str):
             self._unanswered.add(request_id)
-            self._calls.submit(self._call, request_id, params, modern)
+            call = _Call(request_id, params, _tool_use_id(params), modern)
+            self._calls.submit(self._call, call, asking_in(params) if modern else Asking(self._can_ask))
         elif method == "tools/call":
             self._fail(request_id, INVALID_PARAMS, "`name` must be a tool's name.")
         elif method == "tools/list":
             self._send(request_id, result={"tools": list(self._tools.values()), **cacheable})
         elif method == "initialize":
+            self._can_ask = can_ask(params.get("capabilities"))
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0]
             self._send(request_id, result={"protocolVersion": agreed, "serverInfo": _SERVER_INFO, **about})
@@ -109,22 +130,47 @@ class Bridge:
         else:
             self._fail(request_id, METHOD_NOT_FOUND, "Method not found.")
 
-    def _call(self, request_id: str | int, params: Json, envelope: Json) -> None:
-        result = self._run_tool(params["name"], params.get("arguments"), _tool_use_id(params))
-        if params["name"] == "enter_topic" and not result.is_error:
-            arguments = params["arguments"]
+    def _call(self, call: _Call, asking: Asking) -> None:
+        try:
+            result = self._run_tool(call.params["name"], call.params.get("arguments"), call.tool_use_id, asking)
+        except QuestionError as stop:
+            self._ask(call, stop.question)
+            return
+        if call.params["name"] == "enter_topic" and not result.is_error:
+            arguments = call.params["arguments"]
             self._topic_exit = {"profile": arguments.get("profile")} if isinstance(arguments, dict) else {}
-        if request_id in self._unanswered:
-            content = [{"type": "text", "text": result.text}]
-            self._send(request_id, result={"content": content, "isError": result.is_error, **envelope})
-            self._unanswered.discard(request_id)
+        content = [{"type": "text", "text": result.text}]
+        self._finish(call, {"content": content, "isError": result.is_error, **call.envelope})
 
-    def _run_tool(self, name: str, arguments: Any, tool_use_id: str) -> ToolResult:
+    def _ask(self, call: _Call, question: Question) -> None:
+        if call.envelope:
+            self._finish(call, question.as_result())
+        elif call.request_id in self._unanswered:
+            question_id = f"approval-{os.urandom(8).hex()}"
+            self._asked[question_id] = (call, question)
+            self._send(question_id, **question.as_request())
+
+    def _finish(self, call: _Call, result: Json) -> None:
+        if call.request_id in self._unanswered:
+            self._send(call.request_id, result=result)
+            self._unanswered.discard(call.request_id)
+
+    def _cancel(self, request_id: str | int) -> None:
+        """Drop a call, and take back its question, so that a late yes does nothing."""
+        self._unanswered.discard(request_id)
+        for question_id, (call, _) in list(self._asked.items()):
+            if call.request_id == request_id:
+                del self._asked[question_id]
+                self._write(method="notifications/cancelled", params={"requestId": question_id})
+
+    def _run_tool(self, name: str, arguments: Any, tool_use_id: str, asking: Asking | None = None) -> ToolResult:
         if name in self._left_out:
             return _refusal("PERMISSION_DENIED", f"`{name}` is turned off by --toolsets or --read-only.")
         repeatable = name in self._tools and self._tools[name]["annotations"]["readOnlyHint"]
         try:
-            return self._client.call_tool(name, arguments, tool_use_id=tool_use_id, repeatable=repeatable)
+            return self._client.call_tool(
+                name, arguments, tool_use_id=tool_use_id, repeatable=repeatable, asking=asking
+            )
         except (ServerDown, OSError) as error:
             return _refusal("UNAVAILABLE", str(error))
         except RecursionError:
@@ -134,7 +180,10 @@ class Bridge:
         self._send(request_id, error={"code": code, "message": message, **data})
 
     def _send(self, request_id: str | int | None, **body: Any) -> None:
-        line = json.dumps({"jsonrpc": "2.0", "id": request_id, **body}, separators=(",", ":"))
+        self._write(id=request_id, **body)
+
+    def _write(self, **message: Any) -> None:
+        line = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":"))
         with self._writing, suppress(BrokenPipeError):
             sys.stdout.buffer.write(f"{line}\n".encode())
             sys.stdout.buffer.flush()

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 from recalld_core.home import Home
 from recalld_core.place import launch_folder, look_at, printable
+from recalld_gateway.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
 
 # The server's own deadlines come first; this is for one that has gone mute.
 _REPLY_SECONDS = 30
@@ -59,10 +60,26 @@ class Client:
         self.starts_server = True
         self._login = json.loads(self._home.login.read_bytes()) if self._home.login.exists() else None
 
-    def call_tool(self, name: str, arguments: Any, *, tool_use_id: str = "", repeatable: bool = False) -> ToolResult:
+    def call_tool(
+        self,
+        name: str,
+        arguments: Any,
+        *,
+        tool_use_id: str = "",
+        repeatable: bool = False,
+        asking: Asking | None = None,
+    ) -> ToolResult:
+        """A caller that can ask a person may get a QuestionError, and then calls again with the answer."""
         origin = {**self._origin, "place": self._look(), "toolUseId": tool_use_id}
-        body = {"name": name, "arguments": self._with_real_dir(arguments), "origin": origin}
+        body = {
+            "name": name,
+            "arguments": self._with_real_dir(arguments),
+            "origin": origin,
+            "asking": asking and [asking.can_ask, asking.answer],
+        }
         status, reply = self.post("/api/call", json.dumps(body).encode(), repeatable=repeatable)
+        if status == QUESTION_STATUS:
+            raise QuestionError(Question(**json.loads(reply)))
         return ToolResult(reply.decode(), is_error=status != 200)
 
     def post(self, path: str, body: bytes, *, repeatable: bool = False) -> tuple[int, bytes]:

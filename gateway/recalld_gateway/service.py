@@ -9,9 +9,12 @@ from starlette.routing import Route
 
 from recalld.errors import RecalldError
 from recalld_core.runtime import Runtime
+from recalld_gateway.answers import Answers
+from recalld_gateway.approval import ApprovalStep
 from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
 from recalld_gateway.mcp_http import McpOverHttp
+from recalld_gateway.redis_link import RedisLink
 from recalld_gateway.tool_calls import Step, ToolRunner
 from recalld_gateway.topic_mode import TopicFiling
 from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refusal
@@ -19,13 +22,16 @@ from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refus
 
 async def start(runtime: Runtime) -> None:
     settings = runtime.settings
-    steps: list[Step] = [TopicFiling(runtime.peers)]
+    redis = RedisLink(settings)
+    runtime.push_async_callback(redis.close)
+    answers = Answers(redis)
+    steps: list[Step] = [ApprovalStep(settings.service_key.get_secret_value()), TopicFiling(runtime.peers)]
     runner = ToolRunner(runtime, steps)
-    mcp = McpOverHttp(runner, runtime.authenticator)
+    mcp = McpOverHttp(runner, runtime.authenticator, answers)
     await runtime.enter_async_context(mcp.sessions.run())
 
     routes = [
-        Route("/api/call", LocalApi(runner, runtime.authenticator).call, methods=["POST"]),
+        *LocalApi(runner, runtime.authenticator, answers).routes(),
         Route("/mcp", mcp),
         Route(HEALTH_PATH, _health),
     ]

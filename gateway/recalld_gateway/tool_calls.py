@@ -13,6 +13,7 @@ from recalld_core.runtime import Runtime
 from recalld_core.text import nearest
 from recalld_core.wire import dumps, to_wire
 from recalld_gateway.arguments import read_arguments
+from recalld_gateway.elicitation import Asking, Question, QuestionError
 from recalld_gateway.origin import Origin
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,9 @@ class ToolCall:
     rpc: Rpc
     request: Any
     origin: Origin
+    # The `profile` argument, if any.
+    profile: str
+    asking: Asking
     # As they were sent, where an empty list differs from none.
     arguments: Any = None
     # Keys that the gateway adds to the service's result.
@@ -34,6 +38,8 @@ class ToolCall:
 class ToolResult:
     text: str
     is_error: bool = False
+    # In place of a result: ask a person, then run the call again with their answer.
+    question: Question | None = None
 
     @classmethod
     def refusal(cls, error: RecalldError) -> "ToolResult":
@@ -56,17 +62,27 @@ class ToolRunner:
         self._steps = steps
         self._identify = identify
 
-    async def run(self, name: str, arguments: Any, origin: Origin) -> ToolResult:
+    async def run(self, name: str, arguments: Any, origin: Origin, asking: Asking | None = None) -> ToolResult:
         try:
             rpc = _find_tool(name, origin)
             request, profile = read_arguments(rpc, arguments)
             if self._identify:
                 origin = await self._identify(origin)
-            call = ToolCall(name=name, rpc=rpc, request=request, origin=origin, arguments=arguments)
+            call = ToolCall(
+                name=name,
+                rpc=rpc,
+                request=request,
+                origin=origin,
+                profile=profile,
+                asking=asking or Asking(),
+                arguments=arguments,
+            )
             if "place" in request.DESCRIPTOR.fields_by_name:
                 call.request.place.CopyFrom(origin.place)
-            response = await self._in_profile(call, profile)
+            response = await self._in_profile(call)
             return ToolResult(dumps(to_wire(response) | call.notes))
+        except QuestionError as stop:
+            return ToolResult("", question=stop.question)
         except RecalldError as error:
             return ToolResult.refusal(error)
         except Exception:
@@ -75,9 +91,9 @@ class ToolRunner:
                 RecalldError(Code.INTERNAL, "The gateway failed. The server's log has the cause.")
             )
 
-    async def _in_profile(self, call: ToolCall, profile: str) -> Any:
+    async def _in_profile(self, call: ToolCall) -> Any:
         origin = call.origin
-        someone = origin.caller if call.rpc.account_wide else await origin.in_profile(self._peers, profile)
+        someone = origin.caller if call.rpc.account_wide else await origin.in_profile(self._peers, call.profile)
         try:
             with acting_as(someone):
                 return await self._proceed(call, 0)

@@ -18,7 +18,7 @@ class UnconfirmedError(RecalldError):
 async def confirmation_of(db: Querier, approval: pb.Approval) -> pb.Confirmation.ValueType:
     """How a change that takes a person was confirmed. Raises UnconfirmedError if it was not."""
     surface = caller().surface
-    if approval.stage in (pb.APPROVAL_STAGE_WITHHELD, pb.APPROVAL_STAGE_UNASKED):
+    if approval.stage == pb.APPROVAL_STAGE_WITHHELD:
         raise UnconfirmedError("The user was asked and did not approve. Do not try again unless they say so.")
     if surface == "dashboard":
         return pb.CONFIRMATION_DASHBOARD

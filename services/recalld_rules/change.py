@@ -40,24 +40,25 @@ class Change:
             raise too_large("text", MAX_RULE_CHARACTERS, "characters of JSON, with the conditions and evidence")
         await self._refuse_taken_slug(after)
 
-        confirmation = pb.CONFIRMATION_UNSPECIFIED
-        if any(rule and rule.status == pb.RULE_STATUS_ACTIVE for rule in (before, after)):
-            if self._approval.stage == pb.APPROVAL_STAGE_UNASKED:
-                self.preview = pb.RulePreview(before=before, after=after, shadowed=await self._shadowed_by(after))
-                return
-            confirmation = await confirmation_of(self.tx, self._approval)
+        binds = any(rule and rule.status == pb.RULE_STATUS_ACTIVE for rule in (before, after))
+        if binds and self._approval.stage in (pb.APPROVAL_STAGE_UNASKED, pb.APPROVAL_STAGE_PREVIEW):
+            self.preview = pb.RulePreview(before=before, after=after, shadowed=await self._shadowed_by(after))
+        elif self._approval.stage != pb.APPROVAL_STAGE_PREVIEW:
+            confirmation = await confirmation_of(self.tx, self._approval) if binds else pb.CONFIRMATION_UNSPECIFIED
+            await self._write(kind, changed(after, confirmation=confirmation))
 
+    async def _write(self, kind: str, rule: pb.Rule) -> None:
         someone = caller()
         row = await self.tx.one(
             sql.save,
-            **columns_of(changed(after, confirmation=confirmation)),
+            **columns_of(rule),
             kind=kind,
             key_name=someone.key_name,
             surface=someone.surface,
             shown_version=self._approval.shown_version,
         )
         self.rule = rule_of(row)
-        self.ids.append(after.id)
+        self.ids.append(rule.id)
 
     async def erase(self, rule: pb.Rule) -> None:
         if rule.status == pb.RULE_STATUS_ACTIVE:
