@@ -43,7 +43,7 @@ class Groups:
 
     async def get_atom_group(self, request: pb.GetAtomGroupRequest) -> pb.GetAtomGroupResponse:
         page = Page(request, start=0, default_limit=MAX_LIMIT)
-        group = from_row(pb.AtomGroup, await find_group(self._db, request.group))
+        group = from_row(pb.AtomGroupWithAtoms, await find_group(self._db, request.group))
         rows = await self._db.all(sql.atoms, id=group.id, after=page.after, limit=page.size)
         atoms, cursor = page.fill(
             [from_row(pb.VoiceAtom, row) for row in rows], [row["seq"] for row in rows], beside=group
@@ -92,8 +92,8 @@ async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
     return await find_group(tx, values["id"])
 
 
-def _with_registers(row: Row, registers: Sequence[VoiceRegister]) -> pb.AtomGroup:
-    group = from_row(pb.AtomGroup, row)
+def _with_registers(row: Row, registers: Sequence[VoiceRegister]) -> pb.AtomGroupWithRegisters:
+    group = from_row(pb.AtomGroupWithRegisters, row)
     room = _MAX_GROUP_CHARACTERS - len(to_json(group))
     for register in registers:
         room -= len(to_json(register)) + 1

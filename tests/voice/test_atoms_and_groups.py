@@ -10,7 +10,7 @@ async def test_a_group_is_found_by_id_slug_or_name(agent):
     group = (await agent.add_atom_group(name="Équipe Voice", exemplars=[exemplar]))["group"]
     assert (group["slug"], group["exemplars"]) == ("equipe-voice", [exemplar])
     for reference in (group["id"].upper(), "Equipe-Voice", "équipe  voice"):
-        assert (await agent.get_atom_group(group=reference))["group"] == group
+        assert (await agent.get_atom_group(group=reference))["group"] == group | {"atoms": []}
     assert (await agent.refused("add_atom_group", name="EQUIPE-VOICE"))["code"] == "ALREADY_EXISTS"
     assert (await agent.refused("get_atom_group", group="other"))["code"] == "NOT_FOUND"
 
