@@ -1,8 +1,9 @@
 """Read the server's settings, and put what is wrong with them in the user's terms."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
+from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
@@ -14,10 +15,25 @@ from recalld_core.settings import Settings
 
 def read_settings() -> Settings:
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         faults = (f"RECALLD_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
         raise CommandError(f"{' '.join(faults)} Correct or unset it.") from None
+    _check_url("RECALLD_POSTGRES_URL", settings.postgres_url.get_secret_value(), "postgresql", "postgres")
+    _check_url("RECALLD_REDIS_URL", settings.redis_url.get_secret_value(), "redis", "rediss", "unix")
+    _check_url("RECALLD_QDRANT_URL", settings.qdrant_url, "http", "https")
+    return settings
+
+
+def _check_url(variable: str, url: str, *schemes: str) -> None:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        # Postgres takes a list of hosts. Reading a port that is not a number raises.
+        ports = [urlsplit(f"//{host}").port for host in parts.netloc.rpartition("@")[2].split(",")]
+        if not url or (parts.scheme in schemes and 0 not in ports):
+            return
+    # The URL is not quoted, since it may hold a password.
+    raise CommandError(f"{variable} is not a URL like {schemes[0]}://host:port. Percent-encode any password in it.")
 
 
 def services_with_schemas() -> list[str]:

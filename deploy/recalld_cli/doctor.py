@@ -102,6 +102,21 @@ def _running_server(home: Home, launch: Launch) -> Iterator[Finding]:
     if unwell.keys() <= {SUPERVISOR}:
         yield from _outside_redis(launch)
         yield _real_call(home, "The local server")
+    if not unwell:
+        yield _index(home, launch)
+
+
+def _index(home: Home, launch: Launch) -> Finding:
+    from recalld.v1.index_pb2 import GetGenerationRequest
+    from recalld_cli.operating import Operator
+
+    try:
+        model = Operator.of(home, launch).call(lambda peers: peers.index.GetGeneration, GetGenerationRequest()).model
+    except (CommandError, OSError):
+        outside = "RECALLD_QDRANT_URL" in launch.variables
+        cure = "Start Qdrant, or correct RECALLD_QDRANT_URL." if outside else "Run `recalld down`, then `recalld up`."
+        return Finding(f"The search index does not answer. {cure}")
+    return Finding(f"The search index answers, with the model {model}.", is_fault=False)
 
 
 def _outside_redis(launch: Launch) -> Iterator[Finding]:

@@ -25,9 +25,14 @@ _TIMEOUT = 60
 
 
 class Operator:
-    def __init__(self) -> None:
-        self._address, self._service_key = _find_server(Home())
+    def __init__(self, address: str, service_key: str) -> None:
+        self._address = address
+        self._service_key = service_key
         self._caller = Caller(key_name="operator", surface="cli")
+
+    @classmethod
+    def of(cls, home: Home, launch: Launch) -> "Operator":
+        return cls(launch.grpc, home.service_key.read_text(encoding="utf-8-sig").strip())
 
     def enter_account(self, name: str, *, create: bool = False) -> None:
         found = self.call(lambda peers: peers.profiles.FindAccount, FindAccountRequest(name=name, create=create))
@@ -48,16 +53,17 @@ class Operator:
         raise CommandError(error.message)
 
 
-def _find_server(home: Home) -> tuple[str, str]:
-    """The gRPC address and service key of this home's server, or of the `recalld serve` in this container."""
+def find_operator() -> Operator:
+    """For this home's server, which is started if need be, or for the `recalld serve` in this container."""
+    home = Home()
     if os.environ.get("RECALLD_SERVICE_KEY") and not Launch.last(home):
         from recalld_cli.configuration import read_settings
 
         settings = read_settings()
         address = settings.grpc_listen or local_address(settings.host, settings.grpc_port)
-        return address, settings.service_key.get_secret_value()
+        return Operator(address, settings.service_key.get_secret_value())
     if home.login.exists():
         raise CommandError("You are logged in to another server. Run this where it runs, or `recalld logout` first.")
     upgrade_if_older(home)
     running = Launch.last(home) if SUPERVISOR in Roster(home).running() else None
-    return (running or up(home, resume=True)).grpc, home.service_key.read_text(encoding="utf-8-sig").strip()
+    return Operator.of(home, running or up(home, resume=True))

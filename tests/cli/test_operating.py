@@ -116,6 +116,23 @@ def test_doctor_names_each_fault_with_its_cure(laptop, dead_port):
     assert "RECALLD_POOL_SIZE" in laptop.run("doctor", RECALLD_POOL_SIZE="many").stdout
 
 
+def test_doctor_finds_outside_servers_that_are_down(own_server, shell_of, dead_port):
+    address = f"127.0.0.1:{dead_port}"
+    server = own_server(RECALLD_QDRANT_URL=f"http://{address}", RECALLD_REDIS_URL=f"redis://{address}").up()
+
+    faults = [line for line in shell_of(server).run("doctor").stdout.splitlines() if line.startswith("FAULT")]
+
+    assert [fault.split()[-1] for fault in faults] == ["RECALLD_REDIS_URL.", "RECALLD_QDRANT_URL."]
+
+
+@pytest.mark.parametrize("url", ["localhost:5432", "postgresql://me:hunter2/x@localhost/db", "postgresql://["])
+def test_a_malformed_url_is_refused_without_being_shown(laptop, url):
+    refusal = laptop.refusal("migrate", RECALLD_POSTGRES_URL=url)
+
+    assert "RECALLD_POSTGRES_URL is not a URL" in refusal
+    assert "hunter2" not in refusal
+
+
 def test_serve_names_what_it_lacks(server, laptop):
     outside = {"RECALLD_SERVICE_KEY": "secret", "RECALLD_REDIS_URL": server.status()["redis"]}
 

@@ -24,9 +24,9 @@ def create_key(
 ) -> None:
     """Print a new key, this once. An account is created with its first key."""
     from recalld.v1.keys_pb2 import CreateKeyRequest
-    from recalld_cli.operating import Operator
+    from recalld_cli.operating import find_operator
 
-    operator = Operator()
+    operator = find_operator()
     operator.enter_account(read_text(account), create=True)
     request = CreateKeyRequest(name=read_text(name), read_only=read_only)
     print(operator.call(lambda peers: peers.profiles.CreateKey, request).secret)
@@ -36,9 +36,9 @@ def create_key(
 def list_keys(account: Account = "local") -> None:
     """List an account's keys, without their secrets."""
     from recalld.v1.keys_pb2 import ListKeysRequest
-    from recalld_cli.operating import Operator
+    from recalld_cli.operating import find_operator
 
-    operator = Operator()
+    operator = find_operator()
     operator.enter_account(read_text(account))
     found = operator.call(lambda peers: peers.profiles.ListKeys, ListKeysRequest()).keys
     for key in found:
@@ -53,9 +53,9 @@ def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], 
     """Stop a key from working."""
     from recalld.v1.keys_pb2 import RevokeKeyRequest
     from recalld_cli.local.lifecycle import up
-    from recalld_cli.operating import Operator
+    from recalld_cli.operating import find_operator
 
-    operator = Operator()
+    operator = find_operator()
     operator.enter_account(read_text(account))
     revoked = operator.call(lambda peers: peers.profiles.RevokeKey, RevokeKeyRequest(key=read_text(key))).key
     print(harmless(f"Revoked {revoked.name} ({revoked.id})."))
@@ -70,9 +70,9 @@ def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], 
 def reindex() -> None:
     """Drop the search index, which the server then rebuilds from the database."""
     from recalld.v1.index_pb2 import ResetIndexRequest
-    from recalld_cli.operating import Operator
+    from recalld_cli.operating import find_operator
 
-    Operator().call(lambda peers: peers.index.ResetIndex, ResetIndexRequest())
+    find_operator().call(lambda peers: peers.index.ResetIndex, ResetIndexRequest())
     print("The index is being rebuilt in the background. Recall may miss records until that is done.")
 
 

@@ -40,10 +40,11 @@ def trim(home: Home) -> None:
 
 
 def last_words(home: Home, name: str) -> str:
-    """The last lines of a log, indented under its path."""
+    """The last lines of a log, indented under its path. Of a traceback, only the error is kept."""
     log = path_of(home, name)
     lines = _end_of(log, 4000).decode(errors="replace").splitlines() if log.exists() else []
-    return "\n  ".join([f"{log} ends:", *dict.fromkeys(lines[-6:])]) if lines else f"{log} is empty."
+    lines = [line for line in lines if line and not line.startswith((" ", "Traceback"))]
+    return "\n  ".join([f"{log} ends:", *dict.fromkeys(lines[-4:])]) if lines else f"{log} is empty."
 
 
 def _end_of(log: Path, size: int) -> bytes:
