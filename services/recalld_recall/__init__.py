@@ -1,1 +1,1 @@
-"""One ranking over all records."""
+"""One ranking over all records, keyword search, and the graph."""

@@ -58,4 +58,6 @@ def _told(action: Row) -> str:
 
 def _described(reference: str, row: Row, name: str, about: str = "") -> pb.RecordSummary:
     summary = f"{one_line(name, 200)}: {one_line(about)}" if about.strip() else one_line(name, 200)
-    return pb.RecordSummary(id=row["id"], type=type_of(row["id"]), summary=summary, reference=reference)
+    return pb.RecordSummary(
+        id=row["id"], type=type_of(row["id"]), summary=summary, reference=reference, title=name, text=about
+    )

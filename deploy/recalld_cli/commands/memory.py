@@ -100,6 +100,7 @@ def erase(
     if sys.stdin.isatty() and not yes:
         typer.confirm(harmless(f"Erase {record_id} and its history? This cannot be undone."), abort=True)
     result_of(tool, {"id": record_id}, profile)
+    result_of("unlink_all", {"id": record_id})
     print(harmless(f"Erased {record_id}."))
 
 
