@@ -37,7 +37,7 @@ class Answers:
     async def wait_for(self, owner: Caller, name: str) -> Answer:
         """Wait until it is put, here or elsewhere."""
         key = _key(owner, name)
-        here = self._awaited[key] = asyncio.get_running_loop().create_future()
+        here = self._awaited[key] = asyncio.Future[Answer]()
         try:
             while True:
                 with suppress(TimeoutError):
