@@ -7,6 +7,8 @@ import re2
 
 PATH_FIELDS = ("path", "cwd")
 
+# Compiling takes time on the way to a prompt, and `\pL{100}` alone is 120,000 instructions.
+_MAX_INSTRUCTIONS = 20_000
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 
@@ -23,13 +25,13 @@ def expression_for(field: str, op: str, value: str) -> str:
 
 
 def check_expression(expression: str) -> None:
-    """Raise ValueError with RE2's reason, unless a PatternSet can hold the expression."""
+    """Raise ValueError with the reason, unless the expression is sound."""
     try:
-        re2.compile(expression, _OPTIONS)
-        PatternSet([expression])
+        compiled = re2.compile(expression, _OPTIONS)
     except re2.error as error:
-        [reason] = error.args
-        raise ValueError(reason.decode(errors="replace") if isinstance(reason, bytes) else "too large") from None
+        raise ValueError(error.args[0].decode(errors="replace")) from None
+    if compiled.programsize > _MAX_INSTRUCTIONS:
+        raise ValueError("it repeats too much")
 
 
 def _from_glob(glob: str) -> str:

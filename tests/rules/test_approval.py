@@ -1,12 +1,21 @@
 import asyncio
 import json
+import time
+from subprocess import PIPE
+from types import SimpleNamespace
 
 import httpx2
 import pytest
 from mcp_types import ErrorData
 
 from recalld.v1 import rules_pb2 as pb
+from recalld_core.caller import Caller, acting_as
+from recalld_core.contract import tools
+from recalld_gateway.approval import ANSWER_SECONDS, ApprovalStep
+from recalld_gateway.elicitation import Answer, Asking, QuestionError
+from recalld_gateway.tool_calls import ToolCall
 from tests.rules.support import CLOSED, NO, UNTICKED, Person, match, slugs
+from tests.support.installation import RECALLD
 
 UV = "Install Python packages with uv, never with pip."
 COMMITS = "Keep each commit small enough to review in five minutes."
@@ -197,7 +206,7 @@ async def test_no_argument_stands_for_a_yes(user, person, dashboard):
         assert (await asker.refused("create_rule", text=UV, **extra))["code"] == "INVALID_ARGUMENT"
 
 
-async def test_a_yes_counts_only_for_the_call_that_it_was_given_to(post, agent, user, new_user):
+async def test_a_yes_counts_only_for_the_call_that_it_was_given_to(post, agent):
     await agent.create_profile(name="bank")
     state = (await post("/api/call", **call("create_rule", text=UV), asking=[True, None])).json()["state"]
     expiry, rest = state.split(".", 1)
@@ -213,6 +222,50 @@ async def test_a_yes_counts_only_for_the_call_that_it_was_given_to(post, agent, 
 
     done = await post("/api/call", **call("create_rule", text=UV), asking=[True, [state, True]])
     assert done.json()["rule"]["confirmation"] == "client"
+
+
+async def test_a_yes_expires_and_belongs_to_one_account_and_installation(monkeypatch):
+    async def stage(answer, account="ana", service_key="key"):
+        request, rpc = pb.DeleteRuleRequest(id="uv"), tools()["delete_rule"]
+        deleting = ToolCall(
+            name="delete_rule", rpc=rpc, request=request, origin=None, profile="", asking=Asking(answer=answer)
+        )
+
+        async def service():
+            return pb.DeleteRuleResponse(preview=None if answer else {"after": {"effect": pb.RULE_EFFECT_INFORM}})
+
+        with acting_as(Caller(account_id=account)):
+            await ApprovalStep(service_key)(deleting, service)
+        return request.approval.stage
+
+    with pytest.raises(QuestionError) as asked:
+        await stage(None)
+    yes = Answer(asked.value.question.state, yes=True)
+
+    assert await stage(yes) == pb.APPROVAL_STAGE_GIVEN
+    assert await stage(yes, account="bo") == await stage(yes, service_key="other") == pb.APPROVAL_STAGE_WITHHELD
+    later = time.time() + ANSWER_SECONDS + 1
+    monkeypatch.setattr("recalld_gateway.approval.time", SimpleNamespace(time=lambda: later))
+    assert await stage(yes) == pb.APPROVAL_STAGE_WITHHELD
+
+
+async def test_a_cancelled_call_takes_its_question_back(user, agent):
+    bridge = await asyncio.create_subprocess_exec(
+        RECALLD, "mcp", cwd=agent.folder, env=user.env, stdin=PIPE, stdout=PIPE
+    )
+
+    async def exchange(**message):
+        bridge.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        return json.loads(await bridge.stdout.readline())
+
+    await exchange(id=1, method="initialize", params={"capabilities": {"elicitation": {}}})
+    question = await exchange(id=2, method="tools/call", params={"name": "create_rule", "arguments": {"text": UV}})
+    withdrawn = await exchange(method="notifications/cancelled", params={"requestId": 2})
+    late_yes = json.dumps({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}})
+    rest, _ = await bridge.communicate(late_yes.encode())
+
+    assert (withdrawn["method"], withdrawn["params"]) == ("notifications/cancelled", {"requestId": question["id"]})
+    assert (rest, slugs(await agent.read_rules())) == (b"", [])
 
 
 @pytest.mark.parametrize(("yes", "status"), [(True, "active"), (False, "proposed")])

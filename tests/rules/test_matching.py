@@ -86,9 +86,9 @@ def test_patterns_that_would_backtrack_for_ever_finish_on_megabytes():
 
 
 def test_more_patterns_than_one_re2_set_holds_all_match():
-    rules = [{"tests": [match("input", "regex", rf"^{number}:\pL{{30}}$")]} for number in range(40)]
+    rules = [{"tests": [match("input", "regex", rf"^{number}:\pL{{15}}$")]} for number in range(40)]
 
-    verdicts = Matcher(rules).verdicts(Situation(call=Call("Bash", [f"{n}:{'é' * 30}" for n in (0, 39)])))
+    verdicts = Matcher(rules).verdicts(Situation(call=Call("Bash", [f"{n}:{'é' * 15}" for n in (0, 39)])))
 
     assert verdicts == [True, *[False] * 38, True]
 
