@@ -9,6 +9,14 @@ from recalld_cli.terminal import CommandError, read_text
 from recalld_core.home import Home
 
 
+class RefusalError(CommandError):
+    """A tool's error, with the argument that it blames, if any."""
+
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(_for_a_person(error))
+        self.field: str = error.get("field", "")
+
+
 def open_client(home: Home, *, folder: bool = True) -> Client:
     try:
         return Client(home, folder=folder)
@@ -35,7 +43,7 @@ def result_of(name: str, arguments: dict[str, Any], profile: str | None = None) 
     result: dict[str, Any] = json.loads(text)
     if not is_error:
         return result
-    raise CommandError(_for_a_person(result["error"]))
+    raise RefusalError(result["error"])
 
 
 def _for_a_person(error: dict[str, Any]) -> str:

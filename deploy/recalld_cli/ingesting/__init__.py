@@ -1,0 +1,1 @@
+"""`recalld ingest`: files and folders become documents."""

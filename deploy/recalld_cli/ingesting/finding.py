@@ -1,0 +1,99 @@
+"""Which files a folder holds for ingesting, and the source that each is known by."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from recalld_core.place import launch_folder, look_at, printable
+
+_SECRET_NAME = re.compile(
+    r"\.env(\..*|rc)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?|kubeconfig)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)(_\w+)?|[._]?(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|kubeconfig)"
+    r"|(.*[._-])?(secrets?|credentials?|passwords?)(\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt))?"
+    r"|(client[_-]secret|service[_-]account).*\.json",
+    re.IGNORECASE,
+)
+
+# Patterns, each set with the folder that it is relative to. Later ones win.
+_Ignores = list[tuple[Path, GitIgnoreSpec]]
+
+
+class Found(NamedTuple):
+    path: Path
+    source: str
+    # Why it is left out, if it is.
+    objection: str = ""
+
+
+def find_files(named: Path) -> Iterator[Found]:
+    """A file that the user named, or the files under a folder, in a fixed order."""
+    # A link to a file keeps its own name.
+    named = named.resolve() if named.is_dir() else named.parent.resolve() / named.name
+    checkout = _checkout(named)
+    root = _checkout(Path(launch_folder())) or checkout
+    for path, objection in _walk(named, _inherited(named, checkout)) if named.is_dir() else [(named, "")]:
+        # Outside the repository the whole path is the source, so that one README never replaces another.
+        source = path.relative_to(root) if root and path.is_relative_to(root) else path
+        yield Found(path, printable(source), objection)
+
+
+def _checkout(path: Path) -> Path | None:
+    found = look_at(os.fspath(path)).get("checkout")
+    return Path(found) if found else None
+
+
+def _inherited(folder: Path, checkout: Path | None) -> _Ignores:
+    """The patterns from above a folder, but for those that ignore the folder itself: the user asked for it."""
+    if checkout is None:
+        return []
+    ignores = _patterns(checkout, ".git/info/exclude")
+    for parent in reversed(folder.parents):
+        ignores += _patterns(parent) if parent.is_relative_to(checkout) else []
+    return [one for one in ignores if one[0] == folder or not _is_ignored(folder, [one])]
+
+
+def _patterns(folder: Path, name: str = ".gitignore") -> _Ignores:
+    if not os.access(folder / name, os.R_OK) or not (folder / name).is_file():
+        return []
+    lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a malformed line, which pathspec refuses."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:
+        return False
+    return True
+
+
+def _is_ignored(path: Path, ignores: _Ignores) -> bool:
+    ending = "/" if path.is_dir() else ""
+    verdicts = (spec.check_file(f"{path.relative_to(base)}{ending}").include for base, spec in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _walk(folder: Path, ignores: _Ignores) -> Iterator[tuple[Path, str]]:
+    try:
+        paths, ignores = sorted(folder.iterdir()), ignores + _patterns(folder)
+    except OSError as error:
+        yield folder, f"it cannot be read ({error.strerror})"
+        return
+    for path in paths:
+        if path.name == ".git" or _is_ignored(path, ignores):
+            continue
+        if path.is_symlink():
+            yield path, "it is a symbolic link. Name it to add it"
+        elif _SECRET_NAME.fullmatch(path.name):
+            yield path, "its name says that it holds secrets. Name it to add it"
+        elif path.name.startswith("."):
+            yield path, "it is hidden. Name it to add it"
+        elif path.is_dir():
+            yield from _walk(path, ignores)
+        else:
+            yield path, ""
