@@ -11,6 +11,7 @@ from recalld.errors import RecalldError
 from recalld_core.runtime import Runtime
 from recalld_gateway.answers import Answers
 from recalld_gateway.approval import ApprovalStep
+from recalld_gateway.dashboard.routes import dashboard_routes
 from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
 from recalld_gateway.mcp_http import McpOverHttp
@@ -32,6 +33,7 @@ async def start(runtime: Runtime) -> None:
 
     routes = [
         *LocalApi(runner, runtime.authenticator, answers).routes(),
+        *dashboard_routes(runtime),
         Route("/mcp", mcp),
         Route(HEALTH_PATH, _health),
     ]

@@ -25,8 +25,12 @@ _STATUSES = {
 }
 
 
+def status_of(error: RecalldError) -> int:
+    return 503 if error.transient else _STATUSES.get(error.code, 400)
+
+
 def refusal(error: RecalldError, status: int | None = None) -> Response:
-    status = status or (503 if error.transient else _STATUSES.get(error.code, 400))
+    status = status or status_of(error)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(ToolResult.refusal(error).text, status, headers, media_type="application/json")
 

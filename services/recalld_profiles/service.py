@@ -6,6 +6,7 @@ from recalld_profiles.keys import Keys
 from recalld_profiles.kv import KeyValues
 from recalld_profiles.profiles import Profiles
 from recalld_profiles.resolution import Resolver
+from recalld_profiles.sign_ins import SignIns
 from recalld_profiles.tags import Tags
 
 
@@ -17,4 +18,13 @@ async def start(runtime: Runtime) -> None:
     resolver = Resolver(database)
     key_values = KeyValues(database)
     runtime.keep_running(key_values.sweep)
-    runtime.host("profiles", keys, Grants(database), resolver, Profiles(database, resolver), Tags(database), key_values)
+    runtime.host(
+        "profiles",
+        keys,
+        Grants(database),
+        SignIns(database),
+        resolver,
+        Profiles(database, resolver),
+        Tags(database),
+        key_values,
+    )

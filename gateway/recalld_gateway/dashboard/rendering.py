@@ -1,0 +1,31 @@
+"""Turn a template into a response that runs and loads nothing but the dashboard's own files."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+from starlette.responses import HTMLResponse
+
+templates = Environment(
+    loader=PackageLoader("recalld_gateway.dashboard"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+    " base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def render(template: str, context: dict[str, Any], status: int = 200, *, form_action: str = "'self'") -> HTMLResponse:
+    """Browsers also hold the redirect that answers a form to `form_action`."""
+    headers = {
+        "Content-Security-Policy": f"{_POLICY}; form-action {form_action}",
+        "Cache-Control": "no-store",
+        # With `no-referrer`, browsers would send `Origin: null` on the dashboard's own forms.
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+    }
+    return HTMLResponse(templates.get_template(template).render(context), status, headers)
