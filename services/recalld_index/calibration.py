@@ -1,13 +1,42 @@
-"""The figures that depend on how a model spreads its cosines. docs/search.md says how they were chosen."""
+"""Thresholds, and the scale of cosines that they hold on. docs/search.md says how they were chosen."""
 
 from dataclasses import dataclass
 
+import numpy as np
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Calibration:
-    relevant: float
-    similar_fact: float
-    similar_rule: float
+from recalld_index.encoder import Encoder
+from recalld_index.store import Hit
+
+RELEVANT = 0.745
+SIMILAR_FACT = 0.75
+# Stricter, since a false alarm refuses a write.
+SIMILAR_RULE = 0.81
+
+_UNRELATED_TEXTS = (
+    "The build fails on a missing header.",
+    "Her sister moved to Lisbon last spring.",
+    "How long should rice be boiled?",
+    "Invoices are due within thirty days.",
+    "Glaciers carved this valley.",
+    "Rename the second column.",
+)
+# Their mean cosine with the default model.
+_USUALLY_UNRELATED = 0.521
 
 
-GRANITE = Calibration(relevant=0.68, similar_fact=0.8, similar_rule=0.85)
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """Brings a model's cosines to the default model's range: unrelated texts get 0.05 from some, 0.75 from others."""
+
+    stretch: float
+
+    @classmethod
+    def measure(cls, encoder: Encoder) -> "Scale":
+        vectors = np.array([encoder.encode(encoder.tokens(text)) for text in _UNRELATED_TEXTS])
+        unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
+        return cls((1 - _USUALLY_UNRELATED) / max(1 - unrelated, 0.01))
+
+    def level(self, hits: list[Hit]) -> list[Hit]:
+        for hit in hits:
+            hit.score = 1 - (1 - hit.score) * self.stretch
+        return hits

@@ -1,6 +1,7 @@
 """Turn a BERT-family model's weights into an int8 graph of ONNX Runtime's fused operators."""
 
 import base64
+import io
 import json
 import os
 from pathlib import Path
@@ -14,7 +15,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import Tokenizer
 
-from recalld_index.models import GRAPH, SHAPE, TOKENIZER, WORDS
+from recalld_index.models import GRAPH, SHAPE, SKETCHES, TOKENIZER, WORDS
 
 Weights = dict[str, NDArray[Any]]
 
@@ -23,6 +24,7 @@ _NUMBER_TYPES = {"F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat1
 _FUSED = "com.microsoft"
 # Seven bits: with eight, AVX2's sum of two byte products can overflow.
 _LARGEST_WEIGHT = 63
+_SKETCH_DIMENSIONS = 96
 
 
 def convert(source: Path, target: Path) -> None:
@@ -46,6 +48,7 @@ def convert(source: Path, target: Path) -> None:
     _write(target / TOKENIZER, pieces or (source / "tokenizer.json").read_bytes())
     _write(target / GRAPH, graph.SerializeToString())
     _write(target / WORDS, weights["embeddings.word_embeddings.weight"].astype(np.float16).data)
+    _write(target / SKETCHES, _sketches(weights["embeddings.word_embeddings.weight"]))
     _write(target / SHAPE, json.dumps(shape).encode())
 
 
@@ -57,6 +60,22 @@ def read_weights(path: Path) -> Weights:
         for name, tensor in safetensors.deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
         if tensor["dtype"] in _NUMBER_TYPES
     }
+
+
+def _sketches(words: NDArray[Any]) -> bytes:
+    """A NumPy file with each token's vector in a few bytes: centred, on the main axes, and of length 127."""
+    sample = words[:: max(len(words) // 25_000, 1)].astype(np.float32)
+    centre = sample.mean(axis=0)
+    axes = np.linalg.eigh(np.cov(_unit(sample - centre).T))[1][:, -_SKETCH_DIMENSIONS:].astype(np.float32)
+    parts = (_unit((part.astype(np.float32) - centre) @ axes) for part in np.array_split(words, 16))
+    file = io.BytesIO()
+    np.save(file, np.concatenate([np.round(part * 127).astype(np.int8) for part in parts]))
+    return file.getvalue()
+
+
+def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+    unit: NDArray[np.float32] = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+    return unit
 
 
 def _sentencepiece_model(tokenizer: dict[str, Any]) -> bytes | None:

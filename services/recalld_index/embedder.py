@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import OrderedDict
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 
 from recalld_index.encoder import Encoder, Vector, cores
@@ -28,27 +29,25 @@ class Embedder:
         self._bulk.shutdown(cancel_futures=True)
         self._encoder.close()
 
-    async def embed(self, text: str, *, bulk: bool = False) -> list[Vector]:
-        """A vector for each passage of a text. Calls for one text, at once or soon after, share the work."""
-        if bulk:
-            return await self._embed_in_bulk(text)
+    def embed(self, text: str) -> Awaitable[list[Vector]]:
+        """Start on a vector for each passage of a text. Calls for one text, at once or soon after, share the work."""
         work = self._recent.get(text)
         if work is None or (work.done() and (work.cancelled() or work.exception())):
             if len(text) > QUICK_CHARACTERS:
-                work = asyncio.ensure_future(self._embed_in_bulk(text))
+                work = asyncio.ensure_future(self.embed_in_bulk(text))
             else:
                 work = asyncio.get_running_loop().run_in_executor(self._quick, self._embed_quickly, text)
             self._recent[text] = work
             if len(self._recent) > _REMEMBERED:
                 self._recent.popitem(last=False)
-        return await asyncio.shield(work)
+        return asyncio.shield(work)
 
     def _embed_quickly(self, text: str) -> list[Vector]:
         # Two threads wait for each other, which costs more than it gains while the bulk lane has a core.
         two_cores = not self._bulk_texts
         return [self._encoder.encode(passage, two_cores=two_cores) for passage in self._passages(text)]
 
-    async def _embed_in_bulk(self, text: str) -> list[Vector]:
+    async def embed_in_bulk(self, text: str) -> list[Vector]:
         """One passage at a time, so that callers take turns."""
         run = asyncio.get_running_loop().run_in_executor
         self._bulk_texts += 1

@@ -16,13 +16,14 @@ from recalld_core.text import folded
 from recalld_index.store import Terms
 
 # Raise it with any change to the terms of a text: indexes are then rebuilt.
-SCHEME = 1
+SCHEME = 2
 
 # Scripts without spaces between words, and Korean, which joins its particles to them.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 # The vowel marks of Hebrew, Arabic and Indic scripts are not `\w`.
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[./\\:@_-]{{1,2}}){_LETTER}+)*(?:\+\+|#(?!\w))?")
+_PUNCTUATION = re.compile(r"""[][!"'(),;?{}`*“”«»¿¡。，、？！\u2019]|[.:]+(?!\S)""")
 _SEPARATOR = re.compile(r"[./\\:@_-]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
@@ -38,9 +39,8 @@ _STEMMERS = [
     (range(0x0600, 0x0700), Stemmer("arabic", 0)),
     (range(0x0900, 0x0980), Stemmer("hindi", 0)),
 ]
-_STOPWORDS = frozenset(
-    folded(re.sub("#.*", "", files(__package__).joinpath("stopwords.txt").read_text(encoding="utf-8"))).split()
-)
+_LISTED = re.sub("#.*", "", files(__package__).joinpath("stopwords.txt").read_text(encoding="utf-8"))
+_STOPWORDS = frozenset(f"{_LISTED} {folded(_LISTED)}".split())
 
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.5
@@ -62,8 +62,7 @@ async def count_terms(text: str) -> Counter[int]:
     for piece in _SLICE.finditer(text):
         if piece.start():
             await asyncio.sleep(0)
-        words = piece[0].split()
-        counts.update(chain.from_iterable((_cached if len(w) <= _LONGEST_CACHED else _hashes)(w) for w in words))
+        counts.update(chain.from_iterable(map(_hashes, piece[0].split())))
     return counts
 
 
@@ -75,6 +74,16 @@ def terms_of(word: str) -> Iterator[str]:
             yield from (character for character in run if len(run) == 1 or "\u3400" <= character <= "\u9fff")
         else:
             yield from _identifier_terms(token[0])
+
+
+def name_terms(word: str) -> tuple[int, ...]:
+    """The hashed terms of a word with a capital, which may be a name."""
+    return _hashes(word) if word[0].isupper() else ()
+
+
+def content_words(text: str) -> str:
+    """The text without its stop words and punctuation."""
+    return " ".join(word for word in _PUNCTUATION.sub(" ", text).split() if word.lower() not in _STOPWORDS)
 
 
 def _identifier_terms(token: str) -> Iterator[str]:
@@ -95,7 +104,9 @@ def _stem(word: str) -> str:
 
 
 def _hashes(word: str) -> tuple[int, ...]:
+    return _hash_terms(word) if len(word) <= _LONGEST_CACHED else _hash_terms.__wrapped__(word)
+
+
+@lru_cache(maxsize=16_384)
+def _hash_terms(word: str) -> tuple[int, ...]:
     return tuple(zlib.crc32(term.encode()) for term in terms_of(word))
-
-
-_cached = lru_cache(maxsize=16_384)(_hashes)

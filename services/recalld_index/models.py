@@ -12,11 +12,12 @@ from recalld_core.text import slugify
 
 GRAPH = "encoder.onnx"
 WORDS = "words.f16"
+SKETCHES = "sketches.npy"
 TOKENIZER = "tokenizer"
 SHAPE = "shape.json"
 
 # Raise it when the converted files change: models are then converted, and indexes rebuilt, again.
-_FORMAT = 2
+_FORMAT = 3
 _WEIGHTS = "model.safetensors"
 _REQUIRED = ("config.json", "tokenizer.json", _WEIGHTS)
 _OPTIONAL = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
@@ -47,7 +48,7 @@ def prepare_model(model: str, cache: Path) -> Path:
 
 
 def _is_whole(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in (GRAPH, WORDS, TOKENIZER, SHAPE))
+    return all((folder / name).is_file() for name in (GRAPH, WORDS, SKETCHES, TOKENIZER, SHAPE))
 
 
 def _local_folder(model: str) -> Path | None:

@@ -1,36 +1,72 @@
-"""SearchRecords: one absolute score from meaning and keywords."""
+"""SearchRecords: one ranking by meaning, keywords and context. docs/search.md describes the method."""
+
+import heapq
+from itertools import islice
 
 from recalld.v1.index_pb2 import Match, SearchRecordsRequest
 from recalld_core.caller import caller
-from recalld_index.calibration import Calibration
+from recalld_index import candidates, scoring
+from recalld_index.calibration import RELEVANT, Scale
 from recalld_index.embedder import Embedder
 from recalld_index.keywords import count_terms
+from recalld_index.lexicon import Lexicon
+from recalld_index.names import SharedNames
+from recalld_index.queries import Part, parts_of
 from recalld_index.records import match_of, owner, visible
-from recalld_index.store import Among, ByMeaning, ByTerms, Lookup, Store
+from recalld_index.store import ByMeaning, ByTerms, Hit, Lookup, Selection, Store
 
-_CANDIDATES = 50
-_KEYWORD_WEIGHT = 0.012
+_DEFAULT_LIMIT = 10
+_MOST_TERMS = 128
+_PASTED_DISCOUNT = 0.08
+# Once a prompt has one relevant record, others may fall this far short of the floor.
+_COMPANION_ALLOWANCE = 0.05
 
 
-async def search(
-    store: Store, embedder: Embedder, calibration: Calibration, request: SearchRecordsRequest
-) -> list[Match]:
-    limit = request.limit or 10
-    text = request.query if len(request.query) < 1000 else f"{request.query[:400]} {request.query[-400:]}"
-    selection, depth = visible(request.filter), max(limit, _CANDIDATES)
-    terms = ByTerms(dict.fromkeys(await count_terms(text), 1.0), owner(caller().profile_id))
-    [by_terms] = await store.search([Lookup(terms, selection, depth)])
-    if request.keywords_only:
-        return [match_of(hit.payload, hit.score) for hit in by_terms[:limit]]
+class Ranker:
+    def __init__(self, store: Store, embedder: Embedder, lexicon: Lexicon, scale: Scale) -> None:
+        self._store = store
+        self._embedder = embedder
+        self._lexicon = lexicon
+        self._scale = scale
+        self._names = SharedNames(store)
 
-    meaning = ByMeaning((await embedder.embed(text))[0].tolist())
-    among = selection.where(Among([hit.key for hit in by_terms]))
-    nearest, others = await store.search([Lookup(meaning, selection, depth), Lookup(meaning, among, depth)])
-    cosines = {hit.key: hit.score for hit in nearest + others}
-    keywords = {hit.key: hit.score for hit in by_terms}
-    matches = [
-        match_of(hit.payload, cosines.get(key, 0.65) + _KEYWORD_WEIGHT * keywords.get(key, 0))
-        for key, hit in {hit.key: hit for hit in nearest + by_terms}.items()
-    ]
-    matches.sort(key=lambda match: (-match.score, match.id))
-    return [match for match in matches[:limit] if not request.relevant_only or match.score >= calibration.relevant]
+    async def search(self, request: SearchRecordsRequest) -> list[Match]:
+        selection, limit = visible(request.filter), request.limit if request.limit > 0 else _DEFAULT_LIMIT
+        parts = parts_of(request.query)
+        if request.keywords_only:
+            hits = await self._by_terms(" ".join(part.keywords for part in parts), selection, limit)
+        else:
+            hits = [hit for part in parts for hit in await self._rank(part, selection, limit)]
+        best = {hit.key: hit for hit in sorted(hits, key=lambda hit: hit.score)}
+        hits = heapq.nlargest(limit, best.values(), key=lambda hit: (hit.score, hit.payload["position"], hit.key))
+        if request.relevant_only and not request.keywords_only:
+            hits = _relevant(hits)
+        return [match_of(hit.payload, hit.score) for hit in hits]
+
+    async def _rank(self, part: Part, selection: Selection, limit: int) -> list[Hit]:
+        text, names = await self._names.split(part.meaning, owner(caller().profile_id))
+        # The embedder's thread works while the store looks for the keywords.
+        embedding = self._embedder.embed(text)
+        by_terms = await self._by_terms(part.keywords, selection, candidates.DEPTH)
+        bag = self._lexicon.bag(text)
+        meaning = ByMeaning((await embedding)[0].tolist())
+        found = await candidates.gather(self._store, self._scale, selection, meaning, by_terms, limit)
+        scores = scoring.score(found, self._lexicon, bag, names)
+        hits = [Hit(key, score, found.payloads[key]) for key, score in scores.items()] + found.reserve
+        if part.pasted:
+            for hit in hits:
+                hit.score -= _PASTED_DISCOUNT
+        return hits
+
+    async def _by_terms(self, text: str, selection: Selection, limit: int) -> list[Hit]:
+        terms = dict.fromkeys(islice(await count_terms(text), _MOST_TERMS), 1.0)
+        if not terms:
+            return []
+        [hits] = await self._store.search([Lookup(ByTerms(terms, owner(caller().profile_id)), selection, limit)])
+        return hits
+
+
+def _relevant(hits: list[Hit]) -> list[Hit]:
+    if not hits or hits[0].score < RELEVANT:
+        return []
+    return [hit for hit in hits if hit.score >= RELEVANT - _COMPANION_ALLOWANCE]

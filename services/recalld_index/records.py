@@ -31,6 +31,10 @@ def payload_of(record: IndexRecord) -> Payload:
     }
 
 
+def is_embedded(payload: Payload) -> bool:
+    return "bag" in payload
+
+
 def match_of(payload: Payload, score: float) -> Match:
     return Match(id=payload["id"], type=int(payload["type"]), score=score)  # type: ignore[arg-type]
 

@@ -72,6 +72,11 @@ class RemoteStore:
         async with self._reaching():
             return {int(str(r.id)): r.payload or {} for r in await self._client.retrieve(self._collection, keys)}
 
+    async def sample(self, selection: Selection, size: int) -> list[Payload]:
+        async with self._reaching():
+            records, _ = await self._client.scroll(self._collection, _filter(selection), size)
+        return [record.payload or {} for record in records]
+
     async def apply(self, changes: Changes) -> None:
         operations: list[models.UpdateOperation] = []
         if embedded := [self._point(point) for point in changes.points if point.vectors]:
@@ -93,7 +98,7 @@ class RemoteStore:
     async def search(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
         async with self._reaching():
             answers = await self._client.query_batch_points(self._collection, list(map(self._request, lookups)))
-        return [[self._hit(point) for point in answer.points] for answer in answers]
+        return [[Hit(int(str(p.id)), p.score, p.payload or {}) for p in answer.points] for answer in answers]
 
     async def close(self) -> None:
         await self._client.close()
@@ -175,14 +180,8 @@ class RemoteStore:
             params=params,
             filter=_filter(lookup.selection),
             limit=lookup.limit,
-            with_payload=True,
-            with_vector=[self._terms] if lookup.with_terms else False,
+            with_payload=lookup.with_payload,
         )
-
-    def _hit(self, point: Any) -> Hit:
-        sparse = (point.vector or {}).get(self._terms)
-        terms = dict(zip(sparse.indices, sparse.values, strict=True)) if sparse else {}
-        return Hit(point.id, point.score, point.payload, terms)
 
 
 def _sparse(terms: Terms) -> models.SparseVector:

@@ -8,33 +8,36 @@ from recalld.v1 import index_pb2 as pb
 from recalld_core.home import Home
 from recalld_core.runtime import Runtime
 from recalld_core.settings import Settings
-from recalld_index import keywords, ranking, similarity, writing
-from recalld_index.calibration import GRANITE, Calibration
+from recalld_index import keywords
+from recalld_index.calibration import Scale
 from recalld_index.edge.adapter import EdgeStore
 from recalld_index.embedder import Embedder
 from recalld_index.encoder import Encoder
+from recalld_index.lexicon import Lexicon
 from recalld_index.models import prepare_model
+from recalld_index.ranking import Ranker
+from recalld_index.similarity import Similarity
 from recalld_index.store import Layout, Store
+from recalld_index.writing import Writer
 
 
 @dataclass(frozen=True, slots=True)
 class Index:
     store: Store
-    embedder: Embedder
-    calibration: Calibration
+    writer: Writer
+    ranker: Ranker
+    similarity: Similarity
     model: str
 
     async def put_records(self, request: pb.PutRecordsRequest) -> pb.PutRecordsResponse:
-        await writing.put_records(self.store, self.embedder, request)
+        await self.writer.put(request)
         return pb.PutRecordsResponse()
 
     async def search_records(self, request: pb.SearchRecordsRequest) -> pb.SearchRecordsResponse:
-        matches = await ranking.search(self.store, self.embedder, self.calibration, request)
-        return pb.SearchRecordsResponse(matches=matches)
+        return pb.SearchRecordsResponse(matches=await self.ranker.search(request))
 
     async def find_similar(self, request: pb.FindSimilarRequest) -> pb.FindSimilarResponse:
-        matches = await similarity.find_similar(self.store, self.embedder, self.calibration, request)
-        return pb.FindSimilarResponse(matches=matches)
+        return pb.FindSimilarResponse(matches=await self.similarity.find(request))
 
     async def get_generation(self, request: pb.GetGenerationRequest) -> pb.GetGenerationResponse:
         return pb.GetGenerationResponse(generation=await self.store.generation(), model=self.model)
@@ -53,7 +56,12 @@ async def start(runtime: Runtime) -> None:
     scheme = hashlib.sha256(f"{folder.name} {keywords.SCHEME}".encode()).hexdigest()[:12]
     store = _open_store(settings, Layout(scheme, encoder.dimensions))
     runtime.push_async_callback(store.close)
-    runtime.host("index", Index(store, embedder, GRANITE, settings.model))
+
+    scale = await asyncio.to_thread(Scale.measure, encoder)
+    parts = (store, embedder, Lexicon(folder, encoder.tokens))
+    runtime.host(
+        "index", Index(store, Writer(*parts), Ranker(*parts, scale), Similarity(*parts, scale), settings.model)
+    )
 
 
 def _open_store(settings: Settings, layout: Layout) -> Store:

@@ -1,7 +1,7 @@
 """What the index asks of Qdrant, embedded or remote. The Edge process imports this, so it stays light."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 Payload = dict[str, Any]
@@ -74,7 +74,7 @@ class Lookup:
     query: ByMeaning | ByTerms
     selection: Selection
     limit: int
-    with_terms: bool = False
+    with_payload: bool = True
 
 
 @dataclass(slots=True)
@@ -82,7 +82,6 @@ class Hit:
     key: int
     score: float
     payload: Payload
-    terms: Terms = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +111,9 @@ class Store(Protocol):
     async def reset(self) -> str: ...
 
     async def payloads(self, keys: Sequence[int]) -> dict[int, Payload]: ...
+
+    async def sample(self, selection: Selection, size: int) -> list[Payload]:
+        """The first payloads by key. Keys are hashes, so they are as good as random."""
 
     async def apply(self, changes: Changes) -> None: ...
 

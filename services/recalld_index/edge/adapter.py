@@ -14,7 +14,7 @@ from typing import Any
 
 from recalld.errors import unavailable
 from recalld_index.edge.frames import LENGTH, frame
-from recalld_index.store import Changes, Hit, Layout, Lookup, Payload
+from recalld_index.store import Changes, Hit, Layout, Lookup, Payload, Selection
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +40,9 @@ class EdgeStore:
 
     async def payloads(self, keys: Sequence[int]) -> dict[int, Payload]:
         return dict(await self._call("payloads", keys))
+
+    async def sample(self, selection: Selection, size: int) -> list[Payload]:
+        return list(await self._call("sample", selection, size))
 
     async def apply(self, changes: Changes) -> None:
         await self._call("apply", changes)

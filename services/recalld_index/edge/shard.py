@@ -5,6 +5,7 @@ the start and scanned exactly, which needs no upkeep and loses no result under a
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,13 @@ from recalld_index.store import (
 )
 
 # A Hit's fields. Tuples cross to the parent several times faster than objects.
-HitFields = tuple[int, float, Payload, Terms]
+HitFields = tuple[int, float, Payload]
 
 _MEANING = "meaning"
 _TERMS = "terms"
 _UPDATE = edge.UpdateOperation
+_LARGE = 500
+_MOST = 0.4
 
 
 class Shard:
@@ -72,6 +75,10 @@ class Shard:
     def payloads(self, keys: Sequence[int]) -> list[tuple[Any, Payload | None]]:
         return [(record.id, record.payload) for record in self._engine.retrieve(list(keys), True, False)]
 
+    def sample(self, selection: Selection, size: int) -> list[Payload | None]:
+        records, _ = self._engine.scroll(edge.ScrollRequest(limit=size, filter=_filter(selection), with_payload=True))
+        return [record.payload for record in records]
+
     def apply(self, changes: Changes) -> None:
         self.unflushed += len(changes.points) + len(changes.payloads) + len(changes.removed)
         if embedded := [point for point in changes.points if point.vectors]:
@@ -86,7 +93,27 @@ class Shard:
             self._engine.update(_UPDATE.delete_points(list(changes.removed)))
 
     def search(self, lookups: Sequence[Lookup]) -> list[list[HitFields]]:
-        return [[_hit(point) for point in self._engine.query(_request(lookup))] for lookup in lookups]
+        return [self._scan_first(lookup) or self._query(lookup) for lookup in lookups]
+
+    def _scan_first(self, lookup: Lookup) -> list[HitFields] | None:
+        """The same hits as `_query`, sooner, where a filter lets most of a large shard through.
+
+        Testing a point against a filter costs twice as much as scoring it. If enough of the nearest points of all
+        pass the filter, they are the nearest that pass it.
+        """
+        if not isinstance(lookup.query, ByMeaning) or (total := self._engine.info().points_count) < _LARGE:
+            return None
+        passing = self._engine.count(edge.CountRequest(False, _filter(Selection(lookup.selection.must))))
+        if passing < total * _MOST:
+            return None
+        everything = Lookup(lookup.query, Selection(()), 2 * lookup.limit * total // passing, with_payload=False)
+        nearest = Among([key for key, _, _ in self._query(everything)])
+        hits = self._query(replace(lookup, selection=lookup.selection.where(nearest)))
+        return hits if len(hits) == lookup.limit else None
+
+    def _query(self, lookup: Lookup) -> list[HitFields]:
+        points: list[Any] = self._engine.query(_request(lookup))
+        return [(point.id, point.score, point.payload) for point in points]
 
 
 def _point(point: Point) -> edge.Point:
@@ -112,14 +139,8 @@ def _request(lookup: Lookup) -> edge.QueryRequest:
         query=query,
         filter=_filter(lookup.selection),
         params=params,
-        with_payload=True,
-        with_vector=[_TERMS] if lookup.with_terms else False,
+        with_payload=lookup.with_payload,
     )
-
-
-def _hit(point: Any) -> HitFields:
-    sparse = point.vector[_TERMS] if point.vector else None
-    return point.id, point.score, point.payload, dict(zip(sparse.indices, sparse.values, strict=True)) if sparse else {}
 
 
 def _filter(selection: Selection) -> edge.Filter:
