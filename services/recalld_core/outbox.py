@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from recalld.errors import RecalldError
 from recalld_core.caller import Caller, acting_as
@@ -37,6 +37,7 @@ class Outbox:
         self._deliver = deliver
         self._batch = batch
         self._woken = asyncio.Event()
+        self._pauses = 0
 
     async def add(self, tx: Transaction, ids: Sequence[str], *, background: bool = False) -> None:
         """Queue records. After the commit, call `flush`, or `wake` if they are left to the `background`."""
@@ -58,12 +59,22 @@ class Outbox:
     def wake(self) -> None:
         self._woken.set()
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Keep this process's worker from competing with a long `flush`, and wake it afterwards."""
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            self.wake()
+
     async def work(self) -> None:
         """Deliver what is due, for as long as the service runs."""
         while True:
             self._woken.clear()
             try:
-                if await self._send_due():
+                if not self._pauses and await self._send_due():
                     continue
             except RecalldError as error:
                 logger.warning("The task %s is waiting: %s", self.task, error.code)
