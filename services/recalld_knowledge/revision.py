@@ -61,11 +61,11 @@ class Revision:
         results = await store.facts.settle(document_id, self._entries) if self._facts_are_owed else ()
         if self._is_filed:
             await store.filing.flush([document_id])
-        indexed = await store.keywords.flush(self._to_index)
         if len(self._to_embed) > _EMBEDDED_AT_ONCE:
-            store.embedding.wake()
-        elif indexed:
-            indexed = await store.embedding.flush(self._to_embed)
+            with store.keywords.paused(), store.embedding.paused():
+                indexed = await store.keywords.flush(self._to_index)
+        else:
+            indexed = await store.keywords.flush(self._to_index) and await store.embedding.flush(self._to_embed)
 
         document = await store.show_one(self._after)
         summaries = await store.filing.summaries(document.topic_ids)

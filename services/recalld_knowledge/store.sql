@@ -17,8 +17,9 @@ JOIN documents ON account_id = :account AND profile_id = :profile AND documents.
 
 -- name: pending
 SELECT document_id, count(*) AS chunks FROM sections
-WHERE account_id = :account AND document_id = ANY (:ids)
-    AND EXISTS (SELECT FROM outbox WHERE record_id = sections.id AND task = :task AND outbox.account_id = :account)
+WHERE EXISTS (SELECT FROM outbox WHERE task = :task) AND account_id = :account AND document_id = ANY (:ids)
+    -- Written so that only the index on record_id can serve it, however stale the statistics are after a large write.
+    AND (SELECT bool_or(task = :task AND account_id = :account) FROM outbox WHERE record_id = sections.id)
 GROUP BY document_id;
 
 -- name: for_index
