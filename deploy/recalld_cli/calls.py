@@ -14,6 +14,7 @@ class RefusalError(CommandError):
 
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(_for_a_person(error))
+        self.error = error
         self.field: str = error.get("field", "")
 
 
@@ -24,15 +25,20 @@ def open_client(home: Home, *, folder: bool = True) -> Client:
         raise CommandError(f"{home.login} is damaged. Run `recalld login` again, or `recalld logout`.") from None
 
 
-def call_tool(name: str, arguments: dict[str, Any], profile: str | None = None) -> tuple[str, bool]:
-    """A tool's JSON, and whether it is an error."""
+def current_client() -> Client:
+    """A client for a server of this release."""
     home = Home()
     if not home.login.exists():
         upgrade_if_older(home)
+    return open_client(home)
+
+
+def call_tool(name: str, arguments: dict[str, Any], profile: str | None = None) -> tuple[str, bool]:
+    """A tool's JSON, and whether it is an error."""
     if profile is not None:
         arguments = {**arguments, "profile": read_text(profile)}
     try:
-        return open_client(home).call_tool(name, arguments)
+        return current_client().call_tool(name, arguments)
     except ServerDown as error:
         raise CommandError(str(error)) from None
 

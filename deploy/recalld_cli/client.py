@@ -70,7 +70,7 @@ class Client:
         asking: Asking | None = None,
     ) -> ToolResult:
         """A caller that can ask a person may get a QuestionError, and then calls again with the answer."""
-        origin = {**self._origin, "place": self._look(), "toolUseId": tool_use_id}
+        origin = {**self.origin(), "toolUseId": tool_use_id}
         body = {
             "name": name,
             "arguments": self._with_real_dir(arguments),
@@ -82,12 +82,15 @@ class Client:
             raise QuestionError(Question(**json.loads(reply)))
         return ToolResult(reply.decode(), is_error=status != 200)
 
-    def post(self, path: str, body: bytes, *, repeatable: bool = False) -> tuple[int, bytes]:
+    def origin(self) -> dict[str, Any]:
+        return {**self._origin, "place": self._look()}
+
+    def post(self, path: str, body: bytes, *, repeatable: bool = False, extra_seconds: float = 0) -> tuple[int, bytes]:
         """Send a request. If the server goes away in the middle, only a `repeatable` one is sent again."""
         connection, headers = self._connection()
         try:
             assert connection.sock
-            connection.sock.settimeout(_REPLY_SECONDS + _REPLY_SECONDS_PER_MEGABYTE * len(body) / 1e6)
+            connection.sock.settimeout(_REPLY_SECONDS + extra_seconds + _REPLY_SECONDS_PER_MEGABYTE * len(body) / 1e6)
             prefix = urlsplit(self._login["url"]).path.rstrip("/") if self._login else ""
             connection.request("POST", prefix + path, body, headers)
             response = connection.getresponse()
@@ -95,7 +98,7 @@ class Client:
         except (OSError, http.client.HTTPException) as error:
             connection.close()
             if repeatable and not isinstance(error, TimeoutError):
-                return self.post(path, body)
+                return self.post(path, body, extra_seconds=extra_seconds)
             message = "The server stopped answering. A write may still have been applied: check, then try again."
             raise ServerDown(message) from None
         self._idle.append((connection, headers))

@@ -18,6 +18,7 @@ from recalld_gateway.mcp_http import McpOverHttp
 from recalld_gateway.redis_link import RedisLink
 from recalld_gateway.tool_calls import Step, ToolRunner
 from recalld_gateway.topic_mode import TopicFiling
+from recalld_gateway.transfer import TransferApi
 from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refusal
 
 
@@ -34,6 +35,7 @@ async def start(runtime: Runtime) -> None:
     routes = [
         *LocalApi(runner, runtime.authenticator, answers).routes(),
         *dashboard_routes(runtime),
+        Route("/api/transfer/{step}", TransferApi(runtime).call, methods=["POST"]),
         Route("/mcp", mcp),
         Route(HEALTH_PATH, _health),
     ]

@@ -1,5 +1,6 @@
 """Record ids: the type, an underscore and twelve random characters."""
 
+import hashlib
 import re
 import secrets
 
@@ -11,7 +12,16 @@ _SEPARATORS = str.maketrans("", "", "-_")
 
 
 def new_id(record_type: str) -> str:
-    return f"{record_type}_{''.join(_ALPHABET[byte % 32] for byte in secrets.token_bytes(_LENGTH))}"
+    return _spelled(record_type, secrets.token_bytes(_LENGTH))
+
+
+def derived_id(record_type: str, *parts: str) -> str:
+    """An id that is the same whenever its parts are."""
+    return _spelled(record_type, hashlib.blake2b("\0".join(parts).encode(), digest_size=_LENGTH).digest())
+
+
+def _spelled(record_type: str, raw: bytes) -> str:
+    return f"{record_type}_{''.join(_ALPHABET[byte % 32] for byte in raw)}"
 
 
 def normal_id(reference: str) -> str:

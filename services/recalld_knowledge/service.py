@@ -1,6 +1,8 @@
 """Put the knowledge service together."""
 
 from recalld_core.runtime import Runtime
+from recalld_core.transfer.serving import Transfers
+from recalld_knowledge.archive import ARCHIVE
 from recalld_knowledge.lookups import Lookups
 from recalld_knowledge.reading import Reading
 from recalld_knowledge.store import Store
@@ -9,4 +11,5 @@ from recalld_knowledge.writing import Writing
 
 async def start(runtime: Runtime) -> None:
     store = Store(runtime, await runtime.open_database("knowledge"))
-    runtime.host("knowledge", Writing(store), Reading(store), Lookups(store.db))
+    transfers = Transfers(runtime, store.db, "knowledge", ARCHIVE)
+    runtime.host("knowledge", Writing(store), Reading(store), Lookups(store.db), transfers)

@@ -1,6 +1,8 @@
 """Put the memory service together."""
 
 from recalld_core.runtime import Runtime
+from recalld_core.transfer.serving import Transfers
+from recalld_memory.archive import ARCHIVE
 from recalld_memory.conflicts import Conflicts
 from recalld_memory.contacts import Contacts
 from recalld_memory.derived import DerivedFacts
@@ -11,4 +13,7 @@ from recalld_memory.store import Store
 
 async def start(runtime: Runtime) -> None:
     store = Store(runtime, await runtime.open_database("memory"))
-    runtime.host("memory", Facts(store), Conflicts(store), Contacts(store), DerivedFacts(store), Lookups(store))
+    transfers = Transfers(runtime, store.db, "memory", ARCHIVE)
+    runtime.host(
+        "memory", Facts(store), Conflicts(store), Contacts(store), DerivedFacts(store), Lookups(store), transfers
+    )

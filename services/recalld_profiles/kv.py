@@ -29,7 +29,7 @@ class KeyValues:
         self._db = database
 
     async def set_value(self, request: pb.SetValueRequest) -> pb.SetValueResponse:
-        value = _storable("value", parse_json("value", request.value))
+        value = storable("value", parse_json("value", request.value))
         async with self._db.transaction() as tx:
             await _lock(tx, request)
             row = await tx.one(
@@ -61,7 +61,7 @@ class KeyValues:
             await tx.run(
                 sql.set,
                 **_key(request),
-                value=_storable("item", items),
+                value=storable("item", items),
                 ttl=value_of(request, "ttl_seconds"),
                 expires_at=row["expires_at"] if row else None,
             )
@@ -108,7 +108,7 @@ async def _lock(tx: Transaction, request: Keyed) -> None:
     await tx.lock(f"kv/{caller().profile_id}/{request.namespace}/{request.key}")
 
 
-def _storable(field: str, value: Any) -> str:
+def storable(field: str, value: Any) -> str:
     text = compact_json(value)
     # A string is measured without its quotes and escapes.
     if len((value if isinstance(value, str) else text).encode()) > MAX_VALUE_BYTES:

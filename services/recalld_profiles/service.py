@@ -1,6 +1,8 @@
 """Put the profiles service together."""
 
 from recalld_core.runtime import Runtime
+from recalld_core.transfer.serving import Transfers
+from recalld_profiles.archive import ARCHIVE
 from recalld_profiles.grants import Grants
 from recalld_profiles.keys import Keys
 from recalld_profiles.kv import KeyValues
@@ -18,6 +20,7 @@ async def start(runtime: Runtime) -> None:
     resolver = Resolver(database)
     key_values = KeyValues(database)
     runtime.keep_running(key_values.sweep)
+    transfers = Transfers(runtime, database, "profiles", ARCHIVE)
     runtime.host(
         "profiles",
         keys,
@@ -27,4 +30,5 @@ async def start(runtime: Runtime) -> None:
         Profiles(database, resolver),
         Tags(database),
         key_values,
+        transfers,
     )

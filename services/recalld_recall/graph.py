@@ -61,7 +61,7 @@ class Graph:
         return response
 
     async def _read(self, request: pb.LinkRequest | pb.UnlinkRequest) -> tuple[str, RecordSummary, RecordSummary]:
-        link_type = _link_type("type", request.type)
+        link_type = checked_link_type("type", request.type)
         start, end = await find_records(self._peers, {name: getattr(request, name) for name in ("from", "to")})
         return link_type, start, end
 
@@ -73,7 +73,7 @@ class _Walk:
         self._peers = peers
         self._db = database
         self._request = request
-        self._types = [_link_type("types", name) for name in request.types]
+        self._types = [checked_link_type("types", name) for name in request.types]
         self._batch = first_batch
         # By each id that links may hold; None for a record that is gone.
         self._records: dict[str, RecordSummary | None] = {}
@@ -119,7 +119,7 @@ class _Walk:
         self._records.update((one, record) for record in records for one in all_ids(record))
 
 
-def _link_type(field: str, name: str) -> str:
+def checked_link_type(field: str, name: str) -> str:
     link_type = caseless(name)
     if not _SLUG.fullmatch(link_type):
         raise invalid(field, "must be a slug of letters, digits, `_` and `-`, such as caused_by.")

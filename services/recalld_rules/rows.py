@@ -18,7 +18,7 @@ sql = Queries(__name__)
 MAX_SLUG = 80
 
 
-def rule_of(row: Row, **others: Any) -> pb.Rule:
+def rule_of(row: Row | dict[str, Any], **others: Any) -> pb.Rule:
     tests = [from_row(pb.Condition, test) for test in row["conditions"]["tests"]]
     conditions = from_row(pb.Conditions, row["conditions"], tests=tests)
     return from_row(pb.Rule, row, **{"conditions": conditions, "is_global": row.get("profile_id") is None, **others})

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
+from recalld.errors import too_large
 from recalld.v1.actions_pb2 import Event
 from recalld.v1.assets_pb2 import AssetFile
 from recalld_core.paging import Page
@@ -13,6 +14,11 @@ Text = TypeVar("Text", Event, AssetFile)
 
 # A position is a text's number times this, plus an offset into it.
 _SPAN = 1 << 24
+
+
+def check_pageable(field: str, text: str) -> None:
+    if len(text) >= _SPAN:
+        raise too_large(field, _SPAN - 1, "characters")
 
 
 def resume_at(page: Page[int]) -> tuple[int, int]:

@@ -1,0 +1,55 @@
+"""Take your data out, and bring it in."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recalld_cli.terminal import harmless, read_text, tell
+
+PANEL = "Your data"
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="The JSON Lines file to write, or to replace.")],
+    profile: Annotated[str | None, typer.Option("--profile", "-p", help="Only this profile.")] = None,
+) -> None:
+    """Write the whole account, or one profile, to a file, with ids and history."""
+    from recalld_cli.transfer.exporting import export_to
+
+    rows = export_to(file, None if profile is None else read_text(profile))
+    print(harmless(f"Exported {rows:,} rows to {file}."))
+
+
+@app.command("import", rich_help_panel=PANEL)
+def import_(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            dir_okay=False, help="An export of recalld or Mem0, or the memory.jsonl of the reference MCP memory server."
+        ),
+    ],
+    profile: Annotated[
+        str | None,
+        typer.Option("--profile", "-p", help="For another tool's file: a profile in place of this folder's."),
+    ] = None,
+    wait: Annotated[int, typer.Option(min=0, help="Seconds to wait for the records to be indexed.")] = 30,
+) -> None:
+    """Add a file's records. Those that are here already stay as they are."""
+    from recalld_cli.transfer.importing import import_from, wait_for_index
+
+    report = import_from(file, None if profile is None else read_text(profile))
+    added, merged = (
+        ", ".join(f"{one['table'].replace('_', ' ')} {one[key]:,}" for one in report["outcomes"] if one[key])
+        for key in ("added", "merged")
+    )
+    print(harmless(f"Added: {added}." if added else "No new records."))
+    if merged:
+        print(harmless(f"Already here under the same name or text, and kept as they are here: {merged}."))
+    for note in report["notes"]:
+        tell(note)
+    if pending := wait_for_index(wait):
+        tell(f"{pending:,} records are still being indexed, in the background. Recall finds each once it is.")

@@ -1,0 +1,1 @@
+"""`recalld export` and `recalld import`."""

@@ -1,0 +1,28 @@
+"""Write an export, a page at a time."""
+
+from pathlib import Path
+
+from recalld_cli.local.files import private_file
+from recalld_cli.terminal import CommandError
+from recalld_cli.transfer.steps import Transfer
+
+
+def export_to(path: Path, profile: str | None) -> int:
+    """Replace the file once all of the export is on disk, and give its number of rows."""
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise CommandError(f"{path} must be a regular file, in a folder that exists.")
+    transfer = Transfer()
+    try:
+        with private_file(path.resolve()) as file:
+            snapshot = transfer.ask("snapshot", profile=profile)
+            file.write(snapshot["header"].encode())
+            for service, rows in snapshot["rows"].items():
+                written = 0
+                while written < rows:
+                    page = transfer.send("read", service=service, after=written)
+                    file.write(page)
+                    written += page.count(b"\n")
+            file.write(snapshot["trailer"].encode())
+    finally:
+        transfer.discard()
+    return sum(snapshot["rows"].values())

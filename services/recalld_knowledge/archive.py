@@ -1,0 +1,19 @@
+"""What an export holds of documents, and how an import joins what is here."""
+
+from recalld_core.queries import Queries
+from recalld_core.transfer.archive import Archive, Table
+
+sql = Queries(__name__)
+
+ARCHIVE = Archive(
+    tables=[
+        Table(
+            "documents", "doc", same="old.profile_id = new.profile_id AND old.source = new.source AND new.source <> ''"
+        ),
+        Table(
+            "sections", "sec", parent=("document_id", "documents"), tasks=["keywords", "embedding"], queued="searchable"
+        ),
+    ],
+    left_out=["owed_facts"],
+    faults={"The document's sections do not add up to its `chunk_count` and `characters`.": sql.incomplete_documents},
+)

@@ -1,0 +1,12 @@
+-- name: incomplete_documents
+WITH placed AS (
+    SELECT document_id, length(content) AS characters,
+        chunk = row_number() OVER in_order - 1 AND start = sum(length(content)) OVER in_order - length(content) AS in_place
+    FROM new_sections WINDOW in_order AS (PARTITION BY document_id ORDER BY chunk)
+), totals AS (
+    SELECT document_id, count(*) AS chunks, sum(characters) AS characters, bool_and(in_place) AS in_place
+    FROM placed GROUP BY document_id
+)
+SELECT line FROM new_documents AS new LEFT JOIN totals ON document_id = id
+WHERE (chunk_count, new.characters, true) IS DISTINCT FROM (chunks, totals.characters, in_place)
+ORDER BY line LIMIT 1;

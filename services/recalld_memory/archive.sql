@@ -1,0 +1,23 @@
+-- name: alias_own_contacts
+-- The id of the user's own contact follows from the profile's.
+INSERT INTO aliases
+SELECT replace(in_file, 'profile_', 'contact_'), replace(here, 'profile_', 'contact_') FROM aliases
+WHERE starts_with(in_file, 'profile_')
+ON CONFLICT DO NOTHING;
+
+-- name: list_own_contacts_first
+UPDATE contacts SET seq = 0 WHERE account_id = :account AND id IN (SELECT id FROM new_contacts WHERE is_self);
+
+-- name: free_lone_facts
+-- Its rivals were here already, and not in its conflict.
+UPDATE facts SET state = 'active', conflict_id = NULL
+WHERE account_id = :account AND conflict_id IN (
+    SELECT conflict_id FROM facts WHERE account_id = :account AND conflict_id IN (SELECT conflict_id FROM new_facts)
+    GROUP BY conflict_id HAVING count(*) = 1
+);
+
+-- name: false_selves
+SELECT line FROM new_contacts WHERE is_self <> (id = replace(profile_id, 'profile_', 'contact_')) ORDER BY line LIMIT 1;
+
+-- name: blank_facts
+SELECT line FROM new_facts WHERE content ~ '^[ \t\r\n]*$' ORDER BY line LIMIT 1;

@@ -1,0 +1,43 @@
+"""What an export holds of topics, actions, assets and runs, and how an import joins what is here."""
+
+from typing import Any
+
+from recalld.v1.assets_pb2 import AddAssetRequest
+from recalld_core.messages import from_row
+from recalld_core.text import caseless
+from recalld_core.transfer.archive import Archive, Table
+from recalld_core.validation import validate
+from recalld_topics.asset_files import checked_columns
+from recalld_topics.pieces import check_pageable
+
+
+def _check_asset(row: dict[str, Any]) -> dict[str, Any]:
+    validate(from_row(AddAssetRequest, row))
+    return checked_columns(row)
+
+
+def _check_event(row: dict[str, Any]) -> dict[str, Any]:
+    check_pageable("content", row["content"])
+    return {}
+
+
+ARCHIVE = Archive(
+    tables=[
+        Table("topics", "topic", check=lambda row: {"title_key": caseless(row["title"])}, tasks=["index"]),
+        Table("filings", parent=("topic_id", "topics"), grows=True),
+        Table("actions", "action", tasks=["index"]),
+        Table("events", "event", parent=("action_id", "actions"), grows=True, paged=["content"], check=_check_event),
+        Table(
+            "assets",
+            "asset",
+            same="old.profile_id IS NOT DISTINCT FROM new.profile_id"
+            " AND (old.kind, old.name_key, old.body, old.files) = (new.kind, new.name_key, new.body, new.files)",
+            paged=["body", "files"],
+            check=_check_asset,
+        ),
+        Table("runs", "run"),
+        Table("run_steps", parent=("run_id", "runs")),
+    ],
+    left_out=["topic_sessions"],
+    lock="assets",
+)

@@ -1,0 +1,59 @@
+"""What an export holds of voice, and how an import joins what is here.
+
+An export of one profile takes the registers that name it, and the groups and atoms that they apply.
+"""
+
+from typing import Any
+
+from recalld_core.queries import Queries
+from recalld_core.text import caseless
+from recalld_core.transfer.archive import Archive, Table
+from recalld_voice.store import WRITE_LOCK
+
+sql = Queries(__name__)
+
+_REGISTERS = "SELECT register_id FROM register_profiles WHERE account_id = :account AND profile_id = :scope"
+_GROUPS = f"""
+    WITH RECURSIVE applied AS (
+        SELECT group_id AS id FROM registers WHERE account_id = :account AND id IN ({_REGISTERS})
+        UNION SELECT parent_id FROM group_parents JOIN applied ON group_id = applied.id WHERE account_id = :account
+    )
+    SELECT id FROM applied
+"""
+_ATOMS = f"SELECT atom_id FROM atom_bindings WHERE account_id = :account AND group_id IN ({_GROUPS})"
+_ALIKE = ("slug", "group_id", "is_global", "direction", "audience_id", "act", "language", "situation", "model")
+
+
+def _name_key(row: dict[str, Any]) -> dict[str, str]:
+    return {"name_key": caseless(row["name"])}
+
+
+ARCHIVE = Archive(
+    tables=[
+        Table(
+            "atom_groups",
+            "group",
+            in_profile=f"id IN ({_GROUPS})",
+            same="old.slug = new.slug OR old.name_key = new.name_key",
+            check=_name_key,
+        ),
+        Table("group_parents", parent=("group_id", "atom_groups")),
+        Table("atoms", "atom", in_profile=f"id IN ({_ATOMS})", same="md5(old.text) = md5(new.text)"),
+        Table("atom_bindings", parent=("group_id", "atom_groups"), grows=True),
+        Table(
+            "registers",
+            "register",
+            in_profile=f"id IN ({_REGISTERS})",
+            same=" AND ".join(f"old.{column} = new.{column}" for column in _ALIKE),
+            check=_name_key,
+            tasks=["holds"],
+            queued="audience_id <> ''",
+        ),
+        Table("register_profiles", parent=("register_id", "registers"), grows=True),
+    ],
+    lock=WRITE_LOCK,
+    faults={
+        "The group includes itself, through its parents.": sql.cycles,
+        "The atom is in no group.": sql.loose_atoms,
+    },
+)
