@@ -4,7 +4,7 @@ import importlib
 import sys
 
 # An agent waits for these, so they parse their own arguments and never pay for Typer.
-_FAST_COMMANDS = {"mcp": "recalld_cli.bridge"}
+_FAST_COMMANDS = {"mcp": "recalld_cli.bridge", "hook": "recalld_cli.hook.command"}
 
 
 def main(arguments: list[str] | None = None) -> None:

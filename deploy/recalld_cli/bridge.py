@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from recalld import VERSION
 from recalld_cli.client import Client, ServerDown, ToolResult
+from recalld_core.place import process_key
 from recalld_gateway import read_catalogue
 from recalld_gateway.elicitation import Answer, Asking, Question, QuestionError, asking_in, can_ask, is_yes
 
@@ -226,7 +227,12 @@ def main(argv: Sequence[str]) -> None:
     ]
     left_out = catalogue["toolsets"].keys() - {tool["name"] for tool in tools}
     session = "" if options.no_folder else f"mcp-{os.urandom(12).hex()}"
-    client = Client(surface="plugin" if options.plugin else "mcp", session=session, folder=not options.no_folder)
+    if options.plugin:
+        # Hooks tie each call to its session. These two stand in while Redis is down.
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID") or session
+        client = Client(surface="plugin", session=session, process=process_key(str(os.getppid())))
+    else:
+        client = Client(surface="mcp", session=session, folder=not options.no_folder)
     bridge = Bridge(client, tools, left_out, catalogue["instructions"])
     with suppress(KeyboardInterrupt):
         bridge.serve()

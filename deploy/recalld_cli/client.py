@@ -10,8 +10,10 @@ import select
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -19,6 +21,7 @@ from urllib.parse import urlsplit
 from recalld_core.home import Home
 from recalld_core.place import launch_folder, look_at, printable
 from recalld_gateway.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
+from recalld_gateway.sessions.rule_copy import RuleShelf
 
 # The server's own deadlines come first; this is for one that has gone mute.
 _REPLY_SECONDS = 30
@@ -26,6 +29,7 @@ _REPLY_SECONDS_PER_MEGABYTE = 10
 _CONNECT_SECONDS = 5
 # How long one look at the folder is trusted. A session may run `git init` or add a remote.
 _PLACE_SECONDS = 1
+_RULE_CHANGES = ("create_rule", "update_rule", "delete_rule", "resolve_rule_ask", "rule_erase")
 
 
 class ServerDown(Exception):  # noqa: N818
@@ -50,10 +54,20 @@ class _UnixConnection(http.client.HTTPConnection):
 class Client:
     """Safe to share between threads: each call takes a connection of its own."""
 
-    def __init__(self, home: Home | None = None, *, surface: str = "cli", session: str = "", folder: bool = True):
+    def __init__(
+        self,
+        home: Home | None = None,
+        *,
+        surface: str = "cli",
+        session: str = "",
+        process: str = "",
+        folder: bool | str = True,
+    ) -> None:
+        """`folder` is a path, True for the one that this process was launched in, or False for none."""
         self._home = home or Home()
-        self._origin = {"surface": surface, "session": session, "profile": os.environ.get("RECALLD_PROFILE", "")}
-        self._folder = launch_folder() if folder else None
+        profile = os.environ.get("RECALLD_PROFILE", "")
+        self._origin = {"surface": surface, "session": session, "process": process, "profile": profile}
+        self._folder = launch_folder() if folder is True else folder or None
         self._place: tuple[float, dict[str, str]] = (0.0, {})
         self._idle: list[tuple[http.client.HTTPConnection, dict[str, str]]] = []
         self._starting = threading.Lock()
@@ -80,10 +94,24 @@ class Client:
         status, reply = self.post("/api/call", json.dumps(body).encode(), repeatable=repeatable)
         if status == QUESTION_STATUS:
             raise QuestionError(Question(**json.loads(reply)))
+        if status == 200 and name in _RULE_CHANGES:
+            self._copy_rules(origin, arguments)
         return ToolResult(reply.decode(), is_error=status != 200)
 
     def origin(self) -> dict[str, Any]:
         return {**self._origin, "place": self._look()}
+
+    def rule_shelf(self) -> RuleShelf:
+        login = json.dumps(self._login).encode() if self._login else b""
+        return RuleShelf(self._home, self._look().get("folder", ""), self._origin["profile"], login)
+
+    def _copy_rules(self, origin: dict[str, Any], arguments: Any) -> None:
+        """Bring the hooks' copy up to date at once: the server may be gone by the next tool call."""
+        body = {"origin": origin, "profile": arguments.get("profile") if isinstance(arguments, dict) else None}
+        with suppress(ServerDown, OSError):
+            status, reply = self.post("/api/rule-copy", json.dumps(body).encode())
+            if status == 200:
+                self.rule_shelf().keep(json.loads(reply))
 
     def post(self, path: str, body: bytes, *, repeatable: bool = False, extra_seconds: float = 0) -> tuple[int, bytes]:
         """Send a request. If the server goes away in the middle, only a `repeatable` one is sent again."""
@@ -144,24 +172,29 @@ class Client:
                 except OSError:
                     connection.close()
                     if start and self.starts_server:
-                        self._start_server()
+                        self.start_server()
                 else:
                     return connection
         raise ServerDown("The local server is not answering. Run `recalld doctor`.")
 
-    def _start_server(self) -> None:
+    def start_server(self) -> None:
         # At a terminal the user sees the progress of a first start; elsewhere its last words are kept.
-        started = subprocess.run(
-            [sys.executable, "-P", "-m", "recalld_cli", "up"],
-            env={**os.environ, "RECALLD_HOME": os.fspath(self._home.root)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=None if sys.stderr.isatty() else subprocess.PIPE,
-            check=False,
-        )
-        if started.returncode:
-            reason = (started.stderr or b"").decode(errors="replace").strip()[-600:]
-            raise ServerDown(f"The local server did not start. {reason}".strip())
+        # They go to a file, and the start to a session of its own, since it may outlast a hook that waits for it.
+        at_terminal = sys.stderr.isatty()
+        with tempfile.TemporaryFile() as words:
+            started = subprocess.run(
+                [sys.executable, "-P", "-m", "recalld_cli", "up"],
+                env={**os.environ, "RECALLD_HOME": os.fspath(self._home.root)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=None if at_terminal else words,
+                start_new_session=not at_terminal,
+                check=False,
+            )
+            if started.returncode:
+                words.seek(0)
+                reason = words.read().decode(errors="replace").strip()[-600:]
+                raise ServerDown(f"The local server did not start. {reason}".strip())
 
     def _look(self) -> dict[str, str]:
         expiry, place = self._place

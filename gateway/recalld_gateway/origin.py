@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from recalld.errors import invalid
+from recalld.errors import Code, RecalldError, invalid
 from recalld.v1.place_pb2 import Place
-from recalld.v1.profiles_pb2 import ResolveProfileRequest
+from recalld.v1.profiles_pb2 import ResolveProfileRequest, ResolveProfileResponse
 from recalld_core.caller import Caller, acting_as
 from recalld_core.peers import Peers
 
@@ -22,28 +22,60 @@ class Origin:
     fallback_profile: str = ""
     # Further keys that the session's choice of profile may be kept under.
     session_aliases: tuple[str, ...] = ()
+    # The id under which the plugin's hook saw this call.
+    tool_use_id: str = ""
+    # The subagent, "" for the main agent, or None where no hook has said which it is.
+    agent_id: str | None = None
 
     @classmethod
     def reported(cls, owner: Caller, report: Any) -> "Origin":
         """Read the `origin` object that the bridge and the command line send."""
         try:
             surface, session, profile = report["surface"], report.get("session", ""), report.get("profile", "")
-            if surface in _SURFACES and session.isprintable() and profile.isprintable():
+            process, tool_use_id = report.get("process", ""), report.get("toolUseId", "")
+            if surface in _SURFACES and (session + profile + process + tool_use_id).isprintable():
                 someone = replace(owner, surface=surface, session_id=session[:_MAX_SESSION_ID])
-                return cls(caller=someone, place=Place(**report.get("place", {})), fallback_profile=profile)
+                return cls(
+                    caller=someone,
+                    place=Place(**report.get("place", {})),
+                    fallback_profile=profile,
+                    session_aliases=(process[:_MAX_SESSION_ID],) if process else (),
+                    tool_use_id=tool_use_id[:_MAX_SESSION_ID],
+                )
         except (AttributeError, KeyError, TypeError, ValueError):
             pass
         raise invalid("origin", "is not what this server expects. Use the same release of recalld on both sides.")
 
+    @property
+    def session_keys(self) -> list[str]:
+        return list(filter(None, (self.caller.session_id, *self.session_aliases)))
+
+    def place_fields(self) -> dict[str, str]:
+        return {field.name: value for field, value in self.place.ListFields()}
+
+    def caller_in(self, profile: ResolveProfileResponse) -> Caller:
+        return replace(self.caller, profile_id=profile.id, profile_name=profile.name)
+
     async def in_profile(self, peers: Peers, name: str = "", *, create: bool = False) -> Caller:
         """The caller, in the profile that is named or else the one that this origin leads to."""
+        return self.caller_in(await self._ask(peers, name, create=create))
+
+    async def resolve(self, peers: Peers, name: str = "") -> ResolveProfileResponse:
+        """The profile, for a session. Where no folder leads to one it is empty, and what is global still applies."""
+        try:
+            return await self._ask(peers, name, create=False)
+        except RecalldError as error:
+            if error.code != Code.PROFILE_REQUIRED:
+                raise
+            return ResolveProfileResponse()
+
+    async def _ask(self, peers: Peers, name: str, *, create: bool) -> ResolveProfileResponse:
         request = ResolveProfileRequest(
             name=name,
-            session_keys=filter(None, (self.caller.session_id, *self.session_aliases)),
+            session_keys=self.session_keys,
             fallback_name=self.fallback_profile,
             place=self.place,
             create=create,
         )
         with acting_as(self.caller):
-            profile = await peers.profiles.ResolveProfile(request)
-        return replace(self.caller, profile_id=profile.id, profile_name=profile.name)
+            return await peers.profiles.ResolveProfile(request)

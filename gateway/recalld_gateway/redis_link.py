@@ -5,10 +5,10 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from redis.asyncio import Redis
+from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
+from redis.exceptions import RedisClusterException, RedisError
 
 from recalld_core.settings import Settings
 
@@ -20,8 +20,9 @@ class RedisLink:
         self._is_down = False
         self._redis: Any = None
         if url := settings.redis_url.get_secret_value():
+            kind = RedisCluster if settings.redis_cluster else Redis
             # The one retry replaces a connection that a restart of Redis has closed.
-            self._redis = Redis.from_url(url, decode_responses=True, retry=Retry(NoBackoff(), 1))
+            self._redis = kind.from_url(url, decode_responses=True, retry=Retry(NoBackoff(), 1))
 
     async def close(self) -> None:
         if self._redis:
@@ -35,7 +36,7 @@ class RedisLink:
             async with asyncio.timeout(seconds), self._redis.pipeline(transaction=False) as pipe:
                 commands(pipe)
                 results: list[Any] = await pipe.execute()
-        except (OSError, RedisError) as error:
+        except (OSError, RedisError, RedisClusterException) as error:
             if not self._is_down:
                 logger.warning("Redis does not answer: %s", type(error).__name__)
             self._is_down = True

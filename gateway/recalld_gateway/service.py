@@ -16,6 +16,8 @@ from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
 from recalld_gateway.mcp_http import McpOverHttp
 from recalld_gateway.redis_link import RedisLink
+from recalld_gateway.sessions.hook_api import HookApi
+from recalld_gateway.sessions.hooks import Hooks
 from recalld_gateway.tool_calls import Step, ToolRunner
 from recalld_gateway.topic_mode import TopicFiling
 from recalld_gateway.transfer import TransferApi
@@ -27,8 +29,13 @@ async def start(runtime: Runtime) -> None:
     redis = RedisLink(settings)
     runtime.push_async_callback(redis.close)
     answers = Answers(redis)
-    steps: list[Step] = [ApprovalStep(settings.service_key.get_secret_value()), TopicFiling(runtime.peers)]
-    runner = ToolRunner(runtime, steps)
+    hooks = Hooks(runtime, redis)
+    steps: list[Step] = [
+        ApprovalStep(settings.service_key.get_secret_value()),
+        TopicFiling(runtime.peers),
+        hooks.delivery.step,
+    ]
+    runner = ToolRunner(runtime, steps, hooks.delivery.identify)
     mcp = McpOverHttp(runner, runtime.authenticator, answers)
     await runtime.enter_async_context(mcp.sessions.run())
 
@@ -36,6 +43,7 @@ async def start(runtime: Runtime) -> None:
         *LocalApi(runner, runtime.authenticator, answers).routes(),
         *dashboard_routes(runtime),
         Route("/api/transfer/{step}", TransferApi(runtime).call, methods=["POST"]),
+        *HookApi(runtime, hooks).routes(),
         Route("/mcp", mcp),
         Route(HEALTH_PATH, _health),
     ]

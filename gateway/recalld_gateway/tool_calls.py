@@ -93,7 +93,12 @@ class ToolRunner:
 
     async def _in_profile(self, call: ToolCall) -> Any:
         origin = call.origin
-        someone = origin.caller if call.rpc.account_wide else await origin.in_profile(self._peers, call.profile)
+        if call.rpc.account_wide:
+            someone = origin.caller
+        elif _follows_a_notice(call):
+            someone = origin.caller_in(await origin.resolve(self._peers, call.profile))
+        else:
+            someone = await origin.in_profile(self._peers, call.profile)
         try:
             with acting_as(someone):
                 return await self._proceed(call, 0)
@@ -108,6 +113,13 @@ class ToolRunner:
         if step == len(self._steps):
             return self._channel.call(call.rpc, call.request)
         return self._steps[step](call, partial(self._proceed, call, step + 1))
+
+
+def _follows_a_notice(call: ToolCall) -> bool:
+    """Global rules and voice reach a plugin's session even in the home folder, where other calls need a profile."""
+    if "delivery_token" not in call.request.DESCRIPTOR.fields_by_name or not call.origin.place.folder:
+        return False
+    return bool(call.origin.caller.surface == "plugin" or call.request.delivery_token)
 
 
 def _find_tool(name: str, origin: Origin) -> Rpc:

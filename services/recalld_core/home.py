@@ -61,6 +61,8 @@ class Home:
         self.logs = self.root / "logs"
         self.index = self.root / "index"
         self.postgres = self.root / "postgres"
+        # What hooks keep: the copy of the rules for outages, and the record of the assets that they wrote.
+        self.hooks = self.root / "hooks"
         self.backups = self.root / "backups"
         # The supervisor's lock, and what it knows of its processes and of the last start.
         self.state = self.root / "state"

@@ -16,6 +16,11 @@ def launch_folder() -> str:
     return os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()  # noqa: PTH109
 
 
+def process_key(process_id: str) -> str:
+    """Names an agent client's process, which outlasts its sessions."""
+    return f"process:{printable(os.uname().nodename)}:{process_id}" if process_id.isdecimal() else ""
+
+
 def look_at(folder: str, home: str | None = None) -> dict[str, str]:
     """The fields of a `Place` message."""
     real = Path(os.path.realpath(folder))
@@ -27,12 +32,24 @@ def look_at(folder: str, home: str | None = None) -> dict[str, str]:
         if checkout in (real_home, Path("/")):
             break
         if git := _git_folder(checkout):
-            shared = Path(os.path.realpath(git / _read(git / "commondir")))
+            shared = _shared(git)
             main = shared.parent if shared.name == ".git" else shared
             place |= {"checkout": checkout, "repository": checkout if shared == git else main}
             names = {"remote": _remote(_read(shared / "config")), "branch": _branch(_read(git / "HEAD"))}
             break
     return {name: printable(path) for name, path in place.items()} | names
+
+
+def shared_git_folder(folder: Path) -> tuple[Path, Path] | None:
+    """The checkout that git would see a real path in, and the git folder that its worktrees share."""
+    for checkout in (folder, *folder.parents):
+        if git := _git_folder(checkout):
+            return checkout, _shared(git)
+    return None
+
+
+def _shared(git: Path) -> Path:
+    return Path(os.path.realpath(git / _read(git / "commondir")))
 
 
 def printable(path: str | Path) -> str:

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     """An outside Postgres. Without it, `recalld up` runs one."""
     redis_url: SecretStr = SecretStr("")
     """An outside Redis or Valkey. Without it, `recalld up` runs one."""
+    redis_cluster: bool = False
+    """Whether that Redis is a cluster."""
     qdrant_url: str = ""
     """An outside Qdrant. Without it, the index is Qdrant Edge in the home."""
     qdrant_api_key: SecretStr = SecretStr("")
@@ -67,5 +69,7 @@ class Settings(BaseSettings):
 
     call_timeout: float = Field(default=10, gt=0)
     """Seconds that a call may take, and as many again for each megabyte that it carries."""
+    notice_timeout: float = Field(default=0.5, gt=0)
+    """Seconds after which a part of a notice is left out. Rules get twice as long, and Redis half."""
     pool_size: int = Field(default=8, ge=2)
     """The most Postgres connections that one service holds."""

@@ -63,7 +63,7 @@ class Resolver:
         rows = await db.all(sql.leads, session_keys=list(request.session_keys), dirs=routing.possible_dirs(place))
         for row in rows:
             if row["dir"] is None:
-                return Resolved(id=row["profile_id"], name=row["profile_name"])
+                return Resolved(id=row["profile_id"], name=row["profile_name"], by_session=True)
         if request.fallback_name:
             return await self.named(request.fallback_name, db)
         route = routing.choose((routing.Route(**row) for row in rows), place)

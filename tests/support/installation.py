@@ -31,8 +31,9 @@ class Installation:
         """`settings` are environment variables, such as RECALLD_MODEL."""
         self.home = Home(Path(root))
         self.split = split
-        # The long timeout lets the tests pass on a busy machine.
-        defaults = {"RECALLD_HOME": str(root), "RECALLD_PORT": "0", "RECALLD_CALL_TIMEOUT": "60"}
+        # The long timeouts let the tests pass on a busy machine.
+        timeouts = {"RECALLD_CALL_TIMEOUT": "60", "RECALLD_NOTICE_TIMEOUT": "20", "RECALLD_HOOK_TIMEOUT": "90"}
+        defaults = {"RECALLD_HOME": str(root), "RECALLD_PORT": "0", **timeouts}
         self.env = clean_environment(**defaults | settings)
         self.url = self.grpc = None
 

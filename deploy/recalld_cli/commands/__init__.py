@@ -42,6 +42,12 @@ def mcp() -> None:
     # Listed for the help and for completion: `__main__` runs it.
 
 
+@app.command(rich_help_panel="Agents")
+def hook() -> None:
+    """Answer the Claude Code hook event on stdin."""
+    # As for `mcp`.
+
+
 def run(arguments: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,0 +1,129 @@
+"""Write a profile's skills, commands and agents into a project's client folder.
+
+Only a file that recalld wrote, and that is still as it was written, is ever replaced or removed. The record
+of those files is in recalld's home, where a repository cannot supply one.
+"""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from recalld_cli.local.files import locked
+from recalld_core.home import Home
+from recalld_core.place import shared_git_folder
+from recalld_gateway.sessions.rule_copy import replace_privately
+
+_ASSET_FOLDERS = ("skills", "commands", "agents", "assets")
+
+
+def sync(home: Home, project: Path, client_folder: str, files: list[dict[str, Any]]) -> tuple[bool, list[str]]:
+    """Whether the client should load its assets again, and the files that are newly found to be in the way."""
+    root = project / client_folder
+    record = home.hooks / "assets" / f"{_digest(os.fsencode(root))[:24]}.json"
+    if not project.is_dir() or not (files or record.exists()):
+        return False, []
+    record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(record.with_suffix(".lock")):
+        try:
+            before = json.loads(record.read_bytes())
+        except (OSError, ValueError):
+            before = {"written": {}, "skipped": []}
+        written, skipped = _apply(root, before["written"], {file["path"]: file for file in files})
+        replace_privately(record, json.dumps({"written": written, "skipped": skipped}).encode())
+        _hide_from_git(root, sorted(written), lock=record.with_name("git.lock"))
+    return bool(files) or written != before["written"], [
+        f"{client_folder}/{name}" for name in skipped if name not in before["skipped"]
+    ]
+
+
+def _apply(root: Path, before: dict[str, str], wanted: dict[str, dict[str, Any]]) -> tuple[dict[str, str], list[str]]:
+    """The digests of the files that are recalld's afterwards, and the names that it could not have."""
+    ours = {name: digest for name, digest in before.items() if _present_digest(root, name) == digest}
+    for name in ours.keys() - wanted.keys():
+        with suppress(OSError):
+            (root / name).unlink()
+            del ours[name]
+            _remove_empty_folders(root, name)
+
+    # A skill's other files must not join a skill of the user's own that has its name.
+    taken = tuple(
+        name.removesuffix("SKILL.md")
+        for name in wanted
+        if re.fullmatch(r"skills/[^/]+/SKILL\.md", name) and name not in before and os.path.lexists(root / name)
+    )
+    skipped = []
+    for name, file in wanted.items():
+        content = file["content"].encode()
+        if ours.get(name) == _digest(content):
+            continue
+        is_free = name in ours or not (os.path.lexists(root / name) or name.startswith(taken))
+        if is_free and _is_inside(root, name) and _write(root / name, content, executable=file["executable"]):
+            ours[name] = _digest(content)
+        else:
+            skipped.append(name)
+    # An edited file stays on record, so that it stays out of `git status` and is recalld's again if restored.
+    return {name: before[name] for name in skipped if name in before} | ours, skipped
+
+
+def _is_inside(root: Path, name: str) -> bool:
+    """Whether the name stays within an asset folder, with no symlink on the way."""
+    parts = name.split("/")
+    plain = parts[0] in _ASSET_FOLDERS and not {"", ".", "..", ".git"} & set(parts) and name.isprintable()
+    return plain and os.path.realpath(root / name) == os.fspath(root / name)
+
+
+def _present_digest(root: Path, name: str) -> str | None:
+    try:
+        return _digest((root / name).read_bytes()) if _is_inside(root, name) and (root / name).is_file() else None
+    except OSError:
+        return None
+
+
+def _write(path: Path, content: bytes, *, executable: bool) -> bool:
+    draft = path.with_name(f".recalld-{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o777 if executable else 0o666)) as file:
+            file.write(content)
+        draft.replace(path)
+    except OSError:
+        with suppress(OSError):
+            draft.unlink()
+        return False
+    return True
+
+
+def _remove_empty_folders(root: Path, name: str) -> None:
+    for folder in PurePosixPath(name).parents[:-1]:
+        (root / folder).rmdir()
+
+
+def _hide_from_git(root: Path, names: list[str], lock: Path) -> None:
+    """List the files in the repository's own exclude file, which is not committed. Worktrees share it."""
+    found = shared_git_folder(root.parent)
+    if found is None:
+        return
+    checkout, git = found
+    exclude = git / "info" / "exclude"
+    if os.path.realpath(exclude) != os.fspath(exclude):
+        return
+    mark = f"assets of {_digest(os.fsencode(root))[:12]}"
+    start, end = f"# recalld: {mark}\n".encode(), f"# recalld: end of {mark}\n".encode()
+    paths = (os.fsencode(root.relative_to(checkout) / name).replace(b"\n", b"?") for name in names)
+    lines = b"".join(b"/%b\n" % re.sub(rb"[\\*\[ ]", rb"\\\g<0>", path) for path in paths)
+    with locked(lock):
+        old = exclude.read_bytes() if exclude.exists() else b""
+        rest = re.sub(re.escape(start) + b".*?" + re.escape(end), b"", old, flags=re.DOTALL)
+        separator = b"\n" if rest and not rest.endswith(b"\n") else b""
+        new = rest + separator + start + lines + end if names else rest
+        if new != old:
+            exclude.parent.mkdir(exist_ok=True)
+            exclude.write_bytes(new)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,41 @@
+"""What a hook does without a server: prompts go through, the user is told once, and guards still hold."""
+
+from contextlib import suppress
+
+from recalld_cli.client import Client
+from recalld_cli.terminal import harmless
+from recalld_core.home import Home
+from recalld_gateway.sessions.events import Answer, Event
+from recalld_gateway.sessions.rule_copy import OutageMarks
+
+# The events whose message the user gets to see.
+_SHOWN = ("SessionStart", "UserPromptSubmit", "PreToolUse")
+
+
+def answer_without_server(event: Event, client: Client, home: Home, cause: str) -> Answer:
+    result = _apply_guards(event, client)
+    with suppress(OSError):
+        if event.name in _SHOWN and OutageMarks(home).claim(event.session_id):
+            effect = "Memory is off for now; ask and deny rules hold from their last copy."
+            cure = "" if "`recalld " in cause else " Run `recalld doctor`."
+            result["systemMessage"] = f"recalld: {harmless(cause[:300])} {effect}{cure}"
+    return result
+
+
+def _apply_guards(event: Event, client: Client) -> Answer:
+    shelf = client.rule_shelf()
+    checked = event.name == "PreToolUse" and not event.is_own_tool
+    rules = shelf.guards(event.session_id) if checked or event.is_typed else []
+    if not rules:
+        return {}
+
+    from recalld_core.matching import Matcher
+    from recalld_gateway.sessions.guards import guard, situation_of
+
+    matcher = Matcher([rule["conditions"] for rule in rules])
+    if event.is_typed:
+        with suppress(OSError):
+            shelf.keep_prompt_results(event.session_id, matcher.prompt_results(event.prompt))
+        return {}
+    situation = situation_of(event, client.origin()["place"], event.model, shelf.prompt_results(event.session_id))
+    return guard(event, [rule for rule, verdict in zip(rules, matcher.verdicts(situation), strict=True) if verdict])

@@ -1,0 +1,4 @@
+#!/bin/sh
+# Run the recalld command.
+. "${0%/*}/installation.sh"
+exec "$@"

@@ -1,0 +1,190 @@
+"""Answer hook events. What to say and what to block is decided here, for every client."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from recalld.v1.assets_pb2 import SyncAssetsRequest
+from recalld.v1.topics_pb2 import EndSessionRequest
+from recalld_core.caller import acting_as, caller
+from recalld_core.deadlines import deadline
+from recalld_core.runtime import Runtime
+from recalld_core.wire import to_wire
+from recalld_gateway.origin import Origin
+from recalld_gateway.redis_link import RedisLink
+from recalld_gateway.sessions import overrides, runs, tool_check
+from recalld_gateway.sessions.delivery import Delivery
+from recalld_gateway.sessions.events import Answer, Event, answer
+from recalld_gateway.sessions.guards import situation_of
+from recalld_gateway.sessions.notice import Notices, prompt_results_of, unless_slow
+from recalld_gateway.sessions.rule_copy import RuleCopy
+from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks
+from recalld_gateway.sessions.state import Context, SessionStore
+
+
+@dataclass(kw_only=True, slots=True)
+class Hook:
+    """One event, and what goes back for it."""
+
+    event: Event
+    origin: Origin
+    # The results of this turn's `prompt` tests as the user's machine kept them, for when Redis has none.
+    kept_results: Mapping[str, bool] = field(default_factory=dict)
+    answer: Answer = field(default_factory=dict)
+    copy: RuleCopy | None = None
+    assets: list[dict[str, Any]] | None = None
+
+
+class Hooks:
+    def __init__(self, runtime: Runtime, redis: RedisLink) -> None:
+        self.peers = runtime.peers
+        self._seconds = runtime.settings.notice_timeout
+        self.store = SessionStore(redis, self._seconds / 2)
+        self.delivery = Delivery(self.store)
+        self.rulebooks = Rulebooks(self.peers)
+        self.notices = Notices(self.peers, self.rulebooks, self._seconds)
+        self._handlers: dict[str, Callable[[Hook], Awaitable[None]]] = {
+            "SessionStart": self._session_start,
+            "UserPromptSubmit": self._prompt,
+            "UserPromptExpansion": self._expansion,
+            "SubagentStart": self._give_notice,
+            "PreToolUse": self._before_tool,
+            "PostToolUse": self._after_tool,
+            "PostToolUseFailure": self._after_tool,
+            "PostToolBatch": self._end_turn,
+            "PreCompact": self._before_compaction,
+            "SessionEnd": self._session_end,
+        }
+
+    async def handle(self, hook: Hook) -> None:
+        """Fill in the answer. An error means that rules could not be applied, and the hook then uses its copy."""
+        someone = replace(hook.origin.caller, session_id=hook.event.session_id)
+        hook.origin = replace(hook.origin, caller=someone, agent_id=hook.event.agent_id)
+        if handler := self._handlers.get(hook.event.name):
+            with acting_as(someone):
+                await handler(hook)
+
+    async def copy_rules(self, origin: Origin, profile_name: str = "") -> RuleCopy:
+        profile = await origin.resolve(self.peers, profile_name)
+        with acting_as(origin.caller_in(profile)):
+            return (await self.rulebooks.current()).copy("name" if profile_name else _chooser(profile.by_session))
+
+    async def _session_start(self, hook: Hook) -> None:
+        if hook.event.cause == "compact":
+            return await self._give_notice(hook, afresh=True)
+        await overrides.carry_over(self.peers, hook.origin, hook.event.cause)
+        hook.copy, hook.assets, _ = await asyncio.gather(
+            self.copy_rules(hook.origin),
+            unless_slow(2 * self._seconds, lambda: self._assets(hook.origin)),
+            self._context(hook),
+        )
+        return None
+
+    async def _assets(self, origin: Origin) -> list[dict[str, Any]]:
+        # All sessions in a folder share its files, so one session's override must not change them.
+        folder = replace(origin, caller=replace(origin.caller, session_id=""), session_aliases=())
+        with acting_as(await folder.in_profile(self.peers)):
+            return [to_wire(file) for file in (await self.peers.topics.SyncAssets(SyncAssetsRequest())).files]
+
+    async def _prompt(self, hook: Hook) -> None:
+        wanted = overrides.wanted_profile(hook.event)
+        if wanted is None:
+            return await self._give_notice(hook)
+        outcome = await overrides.switch(self.peers, hook.origin, wanted)
+        await self._give_notice(hook, preface=outcome)
+        hook.answer["systemMessage"] = outcome
+        return None
+
+    async def _expansion(self, hook: Hook) -> None:
+        if overrides.wanted_profile(hook.event) is not None:
+            await self._prompt(hook)
+        else:
+            await self._record(hook, failed=False)
+
+    async def _give_notice(self, hook: Hook, *, afresh: bool = False, preface: str = "") -> None:
+        event, place = hook.event, hook.origin.place_fields()
+
+        async def load_context() -> Context:
+            context = await self._context(hook, afresh=afresh)
+            await self.store.load(context)
+            return context
+
+        profile, context = await asyncio.gather(hook.origin.resolve(self.peers), load_context())
+        tool_check.end_turn(context)
+        with acting_as(hook.origin.caller_in(profile)):
+            notice = await self.notices.compose(event, place, context)
+            if notice.book:
+                hook.copy = notice.book.copy(_chooser(profile.by_session))
+                if event.is_typed:
+                    hook.copy["prompt_results"] = notice.book.guard_matcher.prompt_results(event.prompt)
+        context.session_changes |= {"profile": profile.name, "folder": place.get("folder", "")}
+        await self.store.save(context)
+        hook.answer = answer(event, additionalContext=f"{preface}\n{notice.text}".strip())
+
+    async def _before_tool(self, hook: Hook) -> None:
+        event = hook.event
+        if not event.is_own_tool:
+            await self._check(hook)
+        elif event.tool_use_id and event.session_id:
+            await asyncio.gather(self.delivery.tie(event.tool_use_id, hook.origin), self._context(hook))
+        decision = hook.answer.get("hookSpecificOutput", {}).get("permissionDecision")
+        await self._record(hook, failed=decision == "deny")
+
+    async def _check(self, hook: Hook) -> None:
+        async def load_rules() -> Rulebook:
+            async with deadline(2 * self._seconds, "The rules service"):
+                profile = await hook.origin.resolve(self.peers)
+                with acting_as(hook.origin.caller_in(profile)):
+                    book = await self.rulebooks.current()
+                    hook.copy = book.copy(_chooser(profile.by_session))
+                    return book
+
+        book, context = await asyncio.gather(load_rules(), self._context(hook))
+        results = {**hook.kept_results, **prompt_results_of(context)}
+        situation = situation_of(hook.event, hook.origin.place_fields(), context.session.get("model", ""), results)
+        hook.answer = await tool_check.check_call(hook.event, situation, book, context, self.store)
+
+    async def _after_tool(self, hook: Hook) -> None:
+        failed = hook.event.name == "PostToolUseFailure"
+        await unless_slow(self._seconds, lambda: runs.record_step(self.peers, hook.event, failed=failed))
+
+    async def _record(self, hook: Hook, *, failed: bool) -> None:
+        async def record() -> None:
+            use = runs.asset_used(hook.event)
+            if use is None:
+                await runs.record_step(self.peers, hook.event, failed=failed)
+            elif caller().session_id and not failed:
+                with acting_as(await hook.origin.in_profile(self.peers)):
+                    await self.peers.topics.StartRun(use)
+
+        # A refusal that comes too late is made again from the copy, so history gets little time.
+        await unless_slow(self._seconds / 2, record)
+
+    async def _end_turn(self, hook: Hook) -> None:
+        context = await self._context(hook)
+        if tool_check.is_holding(context):
+            await self.store.load(context)
+            tool_check.end_turn(context)
+            await self.store.save(context)
+
+    async def _before_compaction(self, hook: Hook) -> None:
+        # A subagent's compaction has no later event to say so.
+        await self._context(hook, afresh=True)
+
+    async def _session_end(self, hook: Hook) -> None:
+        if hook.event.session_id:
+            await self.store.end(hook.event.session_id)
+            await unless_slow(2 * self._seconds, lambda: self.peers.topics.EndSession(EndSessionRequest()))
+
+    async def _context(self, hook: Hook, *, afresh: bool = False) -> Context:
+        event = hook.event
+        # A subagent may run on another model than its session.
+        slot = f"model:{event.agent_id}" if event.agent_id else "model"
+        context = await self.store.open(event.session_id, event.agent_id, {slot: event.model}, afresh=afresh)
+        context.session["model"] = context.session.get(slot) or context.session.get("model", "")
+        return context
+
+
+def _chooser(by_session: bool) -> str:
+    return "session" if by_session else "folder"

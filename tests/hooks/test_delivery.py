@@ -1,0 +1,88 @@
+from tests.hooks.support import Session, add_rule, add_voice, cited, follow
+
+
+async def test_compaction_makes_all_unread_and_voids_the_token(agent, session):
+    await add_rule(agent, "small-commits")
+    await add_voice(agent)
+    before = await session.prompt()
+    await follow(before, agent)
+    await session.event("SessionEnd", reason="other")
+    await session.event("SessionStart", source="resume")
+    assert "All read" in await session.prompt()
+
+    assert await session.event("PreCompact", trigger="auto") == {}
+    after = await session.notice("SessionStart", source="compact")
+    await session.event("PostCompact", trigger="auto")
+    assert all("warning" in result for result in await follow(before, agent))
+    for notice in (after, await session.prompt()):
+        assert "1 unread" in notice
+        assert "not fetched yet" in notice
+
+    await follow(after, agent)
+    assert "All read" in await session.prompt()
+
+
+async def test_compaction_and_stopping_are_never_blocked(agent, session):
+    await add_rule(agent, "small-commits")
+    answers = [await session.event("PreCompact", trigger="auto") for _ in range(3)]
+    assert [*answers, await session.event("Stop", stop_hook_active=True)] == [{}] * 4
+
+
+async def test_sessions_and_subagents_each_read_for_themselves(user, agent, session):
+    await add_rule(agent, "small-commits")
+    subagent, neighbour = session.subagent(), Session(user.env, agent.folder)
+    parents_notice = await session.prompt()
+
+    [borrowed] = await follow(parents_notice, agent, **await subagent.tied())
+    assert "warning" in borrowed
+    [own] = await follow(await subagent.notice("SubagentStart"), agent, **await subagent.tied())
+    assert "warning" not in own
+    assert "1 unread" in await session.prompt()
+
+    await follow(parents_notice, agent, **await session.tied())
+    assert "All read" in await session.prompt()
+    assert "1 unread" in await neighbour.prompt()
+
+
+async def test_an_invented_or_foreign_token_gets_the_rules_and_a_warning(server, new_user, agent, session):
+    await add_rule(agent, "small-commits")
+    token = cited(await session.prompt())[0][1]["deliveryToken"]
+    stranger = await (await new_user(server)).agent()
+    await add_rule(stranger, "their-own")
+
+    for result in (await agent.read_rules(deliveryToken="made-up"), await stranger.read_rules(deliveryToken=token)):
+        assert len(result["rules"]) == 1
+        assert "warning" in result
+    assert "warning" not in await agent.read_rules()
+    assert "1 unread" in await session.prompt()
+
+
+async def test_a_switch_of_profile_outlasts_clear_and_no_new_launch_inherits_it(user, agent):
+    await add_rule(agent, "of-the-folder")
+    await agent.create_profile(name="Other one")
+    await add_rule(agent, "of-the-other", profile="Other one")
+    env = user.env | {"CLAUDE_PID": "4242"}
+    first, cleared, relaunched = (Session(env, agent.folder) for _ in range(3))
+
+    notice = await first.prompt("/recalld:switch-profile nope")
+    assert 'there is no profile "nope"' in notice
+    assert "of-the-folder" in notice
+    assert "of-the-other" in await first.prompt("/recalld:switch-profile other one")
+    assert "of-the-folder" in await Session(user.env, agent.folder).prompt()
+
+    await cleared.event("SessionStart", source="clear")
+    assert "of-the-other" in await cleared.prompt()
+    assert (await agent.read_rules(**await cleared.tied()))["rules"][0]["slug"] == "of-the-other"
+
+    await relaunched.event("SessionStart", source="startup")
+    assert "of-the-folder" in await relaunched.prompt()
+    await first.event("SessionStart", source="resume")
+    assert "of-the-other" in await first.prompt()
+
+    command = {"command_name": "recalld:switch-profile", "command_args": "", "prompt": "/switch-profile"}
+    assert "of-the-folder" in await first.notice("UserPromptExpansion", **command)
+
+
+async def test_an_agents_cd_changes_no_profile(user, agent, session):
+    await add_rule(agent, "small-commits")
+    assert "small-commits" in await session.notice("UserPromptSubmit", prompt="hi", cwd=str(user.folder("elsewhere")))
