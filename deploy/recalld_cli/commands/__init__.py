@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from recalld_cli.commands import dashboard, data, ingest, login, memory, operator, server
+from recalld_cli.commands import clients, dashboard, data, ingest, login, memory, operator, server
 from recalld_cli.terminal import CommandError, tell
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (memory, dashboard, ingest, data, server, operator, login):
+for group in (memory, clients, dashboard, ingest, data, server, operator, login):
     app.add_typer(group.app)
 
 

@@ -1,0 +1,1 @@
+"""`recalld install` and `uninstall`: connect an agent client by editing its settings."""

@@ -1,0 +1,125 @@
+"""What each client needs in its settings. Nothing is written until all of a client's files have been read."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from recalld_cli.clients.plugin_files import COMMAND, folder_for, remove_plugins, write_plugins
+from recalld_cli.clients.settings_file import SettingsFile
+from recalld_core.home import Home
+from recalld_gateway import read_catalogue
+
+_PLUGIN = "recalld@recalld"
+_TOOL_PREFIX = "mcp__plugin_recalld_recalld__"
+# Beside the tools that only read. These add notes, which the user can see and remove, and overwrite nothing.
+_HARMLESS_WRITES = ("fact_add", "log_action", "add_event", "propose_rule", "touch_topic", "enter_topic", "exit_topic")
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).expanduser()
+
+
+class ClaudeCode:
+    title = "Claude Code"
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._folder = _folder("CLAUDE_CONFIG_DIR", ".claude")
+        self._plugins = folder_for(home, "claude-code")
+        self.settings = SettingsFile(self._folder / "settings.json")
+
+    def spare_prompts(self) -> None:
+        allowed: list[str] = self.settings.section("permissions", "allow", empty=[])
+        allowed += [name for name in _harmless_tools() if name not in allowed]
+
+    def install(self) -> None:
+        source = {"source": "directory", "path": str(self._plugins)}
+        self.settings.section("extraKnownMarketplaces", empty={})["recalld"] = {"source": source}
+        self.settings.section("enabledPlugins", empty={})[_PLUGIN] = True
+        write_plugins(self._home, self._plugins)
+        self.settings.save()
+
+    def uninstall(self) -> bool:
+        # Claude Code has copied the two settings into records of its own.
+        known = SettingsFile(self._folder / "plugins" / "known_marketplaces.json")
+        installed = SettingsFile(self._folder / "plugins" / "installed_plugins.json")
+        known.remove("recalld")
+        if isinstance(plugins := installed.values.get("plugins"), dict):
+            plugins.pop(_PLUGIN, None)
+        self.settings.remove("extraKnownMarketplaces", "recalld")
+        self.settings.remove("enabledPlugins", _PLUGIN)
+        match self.settings.values:
+            case {"permissions": {"allow": list(allowed)}} if allowed:
+                spared = _harmless_tools()
+                allowed[:] = [name for name in allowed if name not in spared]
+                if not allowed:
+                    self.settings.remove("permissions", "allow")
+        changed = [file.save() for file in (self.settings, known, installed)]
+        remove_plugins(self._plugins)
+        return any(changed)
+
+
+class OhMyPi:
+    title = "Oh-My-Pi"
+
+    def __init__(self, home: Home) -> None:
+        folder = _folder("PI_CODING_AGENT_DIR", f"{os.environ.get('PI_CONFIG_DIR') or '.omp'}/agent")
+        self._home = home
+        self._plugins = folder_for(home, "omp")
+        self._extension = folder / "extensions" / "recalld.js"
+        self.settings = SettingsFile(folder / "mcp.json")
+
+    def install(self) -> None:
+        _add_server(self.settings, self._home, "--plugin")
+        write_plugins(self._home, self._plugins)
+        self._extension.parent.mkdir(parents=True, exist_ok=True)
+        module = json.dumps(str(self._plugins / "omp" / "recalld.js"), ensure_ascii=False)
+        self._extension.write_text(f"export {{ default }} from {module};\n", "utf-8")
+        self.settings.save()
+
+    def uninstall(self) -> bool:
+        self.settings.remove("mcpServers", "recalld")
+        self._extension.unlink(missing_ok=True)
+        remove_plugins(self._plugins)
+        return self.settings.save()
+
+
+class ClaudeDesktop:
+    title = "Claude Desktop"
+
+    def __init__(self, home: Home) -> None:
+        support = Path.home() / "Library/Application Support"
+        folder = support if sys.platform == "darwin" else _folder("XDG_CONFIG_HOME", ".config")
+        self._home = home
+        self.settings = SettingsFile(folder / "Claude" / "claude_desktop_config.json")
+
+    def install(self) -> None:
+        _add_server(self.settings, self._home, "--no-folder")
+        self.settings.save()
+
+    def uninstall(self) -> bool:
+        self.settings.remove("mcpServers", "recalld")
+        return self.settings.save()
+
+
+def _add_server(settings: SettingsFile, home: Home, flag: str) -> None:
+    settings.section("mcpServers", "recalld", "env", empty={})["RECALLD_HOME"] = str(home.root)
+    server = settings.section("mcpServers", "recalld", empty={})
+    for remote_only in ("type", "url", "headers"):
+        server.pop(remote_only, None)
+    server |= {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp", flag]}
+
+
+def _harmless_tools() -> list[str]:
+    tools = read_catalogue()["tools"]
+    return [
+        _TOOL_PREFIX + t["name"] for t in tools if t["annotations"]["readOnlyHint"] or t["name"] in _HARMLESS_WRITES
+    ]
+
+
+SETUPS: dict[str, type[ClaudeCode | OhMyPi | ClaudeDesktop]] = {
+    "claude-code": ClaudeCode,
+    "omp": OhMyPi,
+    "claude-desktop": ClaudeDesktop,
+}
