@@ -82,9 +82,8 @@ def _chunks(text: str) -> Iterator[tuple[int, int, Heading, str, bool]]:
         trail = [*(above for above in trail if 0 < above.level < heading.level), heading]
         path = " > ".join(above.text for above in trail if above.text)
         end = following.start
-        introduces = (
-            following.level > heading.level and not (text[start : heading.start] + text[heading.end : end]).strip()
-        )
+        bare = not (text[start : heading.start] + text[heading.end : end]).strip()
+        introduces = bare and following.level > heading.level and heading.end - heading.start <= _LONGEST_HEADING
         # Front matter joins the first chunk and, unless it is long, moves no cut.
         cut_from = body_start if start < body_start <= WINDOW else start
         for first, last in pairwise([start, *cuts(text, cut_from, end, fences), end]):

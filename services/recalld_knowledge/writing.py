@@ -99,11 +99,7 @@ class Writing:
 
     async def _draft(self, given: dict[str, Any]) -> _Draft:
         draft, kinds = _Draft(), []
-        for name in ("title", "content"):
-            if name in given and not _VISIBLE.search(given[name]):
-                raise invalid(name, "must not be blank.")
-        if "\0" in given.get("content", ""):
-            raise invalid("content", "holds the NUL character, as binary and UTF-16 files do. Send it as text.")
+        _check_texts(given)
         for name in given.keys() & {"title", "source"}:
             draft.columns[name], found = redact(plain(given[name]).strip())
             kinds += found
@@ -122,6 +118,16 @@ class Writing:
             return caller()
         profile = await self._peers.profiles.ResolveProfile(ResolveProfileRequest(name=name))
         return replace(caller(), profile_id=profile.id, profile_name=profile.name)
+
+
+def _check_texts(given: dict[str, Any]) -> None:
+    for name in ("title", "content"):
+        if name in given and not _VISIBLE.search(given[name]):
+            raise invalid(name, "must not be blank.")
+    texts = [(name, given.get(name, "")) for name in ("title", "source", "content")]
+    for name, text in [*texts, *(("derivedFacts", fact.content) for fact in given.get("derived_facts", ()))]:
+        if "\0" in text:
+            raise invalid(name, "holds the NUL character, as binary and UTF-16 files do. Send it as text.")
 
 
 async def _lock(tx: Transaction, document: Row) -> Row:

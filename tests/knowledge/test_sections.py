@@ -42,6 +42,10 @@ def test_a_section_knows_the_headings_above_it_and_a_bare_parent_is_no_hit():
     ]
 
 
+def test_a_heading_too_long_for_a_path_stays_searchable():
+    assert [section.searchable for section in split(f"# {'word ' * 100}\n## Child\n")] == [True, True]
+
+
 @given(DOCUMENTS)
 def test_sections_are_bounded_add_up_and_are_the_same_however_the_file_was_saved(content):
     shapes = []
