@@ -13,21 +13,26 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from recalld import VERSION
+from recalld.errors import RecalldError
 from recalld_core.auth import Authenticator
 from recalld_core.limits import MAX_MESSAGE_BYTES
 from recalld_gateway import read_catalogue
 from recalld_gateway.answers import Answers
 from recalld_gateway.back_channel import BackChannel
 from recalld_gateway.elicitation import Asking, asking_in
+from recalld_gateway.oauth.issuer import Issuer
 from recalld_gateway.origin import Origin
 from recalld_gateway.tool_calls import ToolRunner
-from recalld_gateway.web import key_owner
+from recalld_gateway.web import key_owner, refusal
 
 Context = ServerRequestContext[Any, Any]
 
 
 class McpOverHttp:
-    def __init__(self, runner: ToolRunner, authenticator: Authenticator, answers: Answers) -> None:
+    def __init__(
+        self, runner: ToolRunner, authenticator: Authenticator, answers: Answers, issuer: Issuer | None
+    ) -> None:
+        self._resource, self._challenge = (issuer.resource, issuer.challenge) if issuer else ("", "Bearer")
         self._answers = answers
         self._runner = runner
         self._authenticator = authenticator
@@ -52,7 +57,11 @@ class McpOverHttp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        owner = await key_owner(request, self._authenticator)
+        try:
+            owner = await key_owner(request, self._authenticator, self._resource)
+        except RecalldError as error:
+            await refusal(error, challenge=self._challenge)(scope, receive, send)
+            return
         scope["recalld.origin"] = Origin(caller=replace(owner, surface="mcp"))
         channel = scope["recalld.channel"] = BackChannel(request, send, owner, self._answers)
         await channel.serve(self.sessions.handle_request)

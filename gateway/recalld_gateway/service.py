@@ -15,6 +15,8 @@ from recalld_gateway.dashboard.routes import dashboard_routes
 from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
 from recalld_gateway.mcp_http import McpOverHttp
+from recalld_gateway.oauth.issuer import MCP_PATH, Issuer
+from recalld_gateway.oauth.routes import oauth_routes
 from recalld_gateway.redis_link import RedisLink
 from recalld_gateway.sessions.hook_api import HookApi
 from recalld_gateway.sessions.hooks import Hooks
@@ -36,7 +38,8 @@ async def start(runtime: Runtime) -> None:
         hooks.delivery.step,
     ]
     runner = ToolRunner(runtime, steps, hooks.delivery.identify)
-    mcp = McpOverHttp(runner, runtime.authenticator, answers)
+    issuer = Issuer.of(settings)
+    mcp = McpOverHttp(runner, runtime.authenticator, answers, issuer)
     await runtime.enter_async_context(mcp.sessions.run())
 
     routes = [
@@ -44,7 +47,8 @@ async def start(runtime: Runtime) -> None:
         *dashboard_routes(runtime),
         Route("/api/transfer/{step}", TransferApi(runtime).call, methods=["POST"]),
         *HookApi(runtime, hooks).routes(),
-        Route("/mcp", mcp),
+        *(oauth_routes(runtime, issuer) if issuer else []),
+        Route(MCP_PATH, mcp),
         Route(HEALTH_PATH, _health),
     ]
     app = Starlette(routes=routes, exception_handlers={RecalldError: _refuse})

@@ -29,14 +29,14 @@ def status_of(error: RecalldError) -> int:
     return 503 if error.transient else _STATUSES.get(error.code, 400)
 
 
-def refusal(error: RecalldError, status: int | None = None) -> Response:
+def refusal(error: RecalldError, status: int | None = None, *, challenge: str = "Bearer") -> Response:
     status = status or status_of(error)
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    headers = {"WWW-Authenticate": challenge} if status == 401 else None
     return Response(ToolResult.refusal(error).text, status, headers, media_type="application/json")
 
 
-async def key_owner(request: HTTPConnection, authenticator: Authenticator) -> Caller:
-    return await authenticator.owner_of(bearer_secret(request.headers.get("authorization", "")))
+async def key_owner(request: HTTPConnection, authenticator: Authenticator, resource: str = "") -> Caller:
+    return await authenticator.owner_of(bearer_secret(request.headers.get("authorization", "")), resource)
 
 
 async def read_body(request: Request) -> bytes:
