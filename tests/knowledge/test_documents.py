@@ -114,7 +114,10 @@ async def test_a_large_document_is_found_at_once_and_embedded_in_the_background(
     assert first["heading"] == "Part 119"
 
     async def embedded():
-        return (await agent.list_knowledge())["documents"][0]["pendingChunks"] == 0
+        # A section may get its vectors between two steps of a search.
+        waiting = (await agent.list_knowledge())["documents"][0]["pendingChunks"]
+        assert all(await asyncio.gather(*(agent.recalled("valve setting checked by crew") for _ in range(8))))
+        return waiting == 0
 
     await eventually(embedded)
     edited = await add(agent, "## New\n\nFirst.\n\n" + content.replace("crew 7.", "nobody."), source="manual")
