@@ -1,16 +1,26 @@
 """Thresholds, and the scale of cosines that they hold on. docs/search.md says how they were chosen."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from recalld_index.encoder import Encoder
-from recalld_index.store import Hit
+from recalld_index.encoder import Encoder, Vector
+
+Cosine = TypeVar("Cosine", float, Vector)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Likeness:
+    threshold: float
+    # What the cosine loses when two texts are one frame of words, filled in differently.
+    frame_discount: float
+
 
 RELEVANT = 0.745
-SIMILAR_FACT = 0.75
+SIMILAR_FACT = Likeness(threshold=0.75, frame_discount=0.1)
 # Stricter, since a false alarm refuses a write.
-SIMILAR_RULE = 0.81
+SIMILAR_RULE = Likeness(threshold=0.78, frame_discount=0.2)
 
 _UNRELATED_TEXTS = (
     "The build fails on a missing header.",
@@ -36,7 +46,5 @@ class Scale:
         unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
         return cls((1 - _USUALLY_UNRELATED) / max(1 - unrelated, 0.01))
 
-    def level(self, hits: list[Hit]) -> list[Hit]:
-        for hit in hits:
-            hit.score = 1 - (1 - hit.score) * self.stretch
-        return hits
+    def level(self, cosine: Cosine) -> Cosine:
+        return cosine * self.stretch + (1 - self.stretch)

@@ -1,57 +1,47 @@
-"""The records worth scoring for a query: the nearest by meaning, the best by keyword, and their neighbours."""
+"""The records worth scoring for a query: the nearest by meaning, the best by keyword, and those ones' neighbours."""
 
 from dataclasses import dataclass
 
-from recalld_index.calibration import Scale
 from recalld_index.context import REACH
-from recalld_index.store import Among, ByMeaning, Hit, Lookup, OneOf, Payload, Selection, Store
+from recalld_index.store import Among, ByMeaning, Card, Hit, Lookup, OneOf, Selection, Store
 
 # Fixed, so that the order of the first hits does not depend on how many are asked for.
-DEPTH = 30
+DEPTH = 20
 
-_SEEDS = 6
+_SEEDS = 8
 # Positions are shared with other profiles. Where these write at the same time, a profile's own lie further apart.
-_STRIDES = (1, 32)
+_WIDE_STRIDE = 32
 
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    payloads: dict[int, Payload]
     # Records that are not embedded yet have none.
-    cosines: dict[int, float]
-    keyword_scores: dict[int, float]
+    cosines: dict[Card, float]
+    keyword_scores: dict[Card, float]
     stride: int
-    # Further records, to fill a long page.
+    # Further records by cosine, to fill a long page.
     reserve: list[Hit]
 
 
-async def gather(
-    store: Store, scale: Scale, selection: Selection, meaning: ByMeaning, by_terms: list[Hit], limit: int
-) -> Candidates:
-    matched = Lookup(meaning, selection.where(Among([hit.key for hit in by_terms])), DEPTH, with_payload=False)
-    found, matched_cosines = map(
-        scale.level, await store.search([Lookup(meaning, selection, max(limit, DEPTH)), matched])
-    )
-    nearest = found[:DEPTH]
-    payloads = {hit.key: hit.payload for hit in by_terms + nearest}
-    cosines = {hit.key: hit.score for hit in matched_cosines + nearest}
+async def gather(store: Store, selection: Selection, meaning: ByMeaning, by_terms: list[Hit], limit: int) -> Candidates:
+    """Keyword hits are known while the query is being embedded, so one more call to the store brings the rest."""
+    seeds = [card.position for card, _ in by_terms[:_SEEDS]]
+    near = _around(seeds, 1)
 
-    seeds = {hit.payload["position"] for hit in nearest[:_SEEDS] + by_terms[:_SEEDS]}
-    expected = _around(seeds, 1)
-    for stride in _STRIDES:
-        positions = _around(seeds, stride)
-        # Fewer hits than were asked for means that there are no others.
-        if len(nearest) == DEPTH:
-            unseen = Selection(
-                (OneOf("position", list(positions)), *selection.must), (Among(list(payloads)), *selection.must_not)
-            )
-            [neighbours] = map(scale.level, await store.search([Lookup(meaning, unseen, 2 * len(expected))]))
-            payloads |= {hit.key: hit.payload for hit in neighbours}
-            cosines |= {hit.key: hit.score for hit in neighbours}
-        if sum(payload["position"] in positions for payload in payloads.values()) >= len(expected) * 0.6:
-            break
-    return Candidates(payloads, cosines, {hit.key: hit.score for hit in by_terms}, stride, found[DEPTH:])
+    def neighbours(positions: set[int]) -> Lookup:
+        return Lookup(meaning, selection.where(OneOf("position", list(positions))), 2 * len(near))
+
+    lookups = [Lookup(meaning, selection, max(limit, DEPTH))]
+    if by_terms:
+        lookups += [Lookup(meaning, selection.where(Among([c.key for c, _ in by_terms])), DEPTH), neighbours(near)]
+    nearest, *others = await store.search(lookups)
+    stride = 1
+    if others and len(nearest) >= DEPTH and len(others[-1]) < 0.6 * len(near):
+        stride = _WIDE_STRIDE
+        others += await store.search([neighbours(_around(seeds, stride))])
+    cosines = {card: score for hits in (nearest[:DEPTH], *others) for card, score in hits}
+    return Candidates(cosines, dict(by_terms), stride, nearest[DEPTH:])
 
 
-def _around(seeds: set[int], stride: int) -> set[int]:
+def _around(seeds: list[int], stride: int) -> set[int]:
     return {seed + step for seed in seeds for step in range(-REACH * stride, REACH * stride + 1)}

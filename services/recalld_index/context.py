@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recalld_index.lexicon import Bags, Floats
-from recalld_index.store import Payload
+from recalld_index.store import Card
 
 # The records on each side that count as a record's neighbours.
 REACH = 2
@@ -18,22 +18,16 @@ def ends_asking(text: str) -> bool:
     return any(mark in text[-150:] for mark in "?？؟")
 
 
-def writing_order(payload: Payload) -> tuple[str, str, int, str]:
-    return payload["owner"], payload["type"], payload["position"], payload["id"]
-
-
 class Context:
     """The bonds among some records in writing order. A step of `stride` positions is the way to a next record."""
 
-    def __init__(self, payloads: Sequence[Payload], bags: Bags, stride: int) -> None:
-        series: dict[tuple[str, str], int] = {}
+    def __init__(self, cards: Sequence[Card], bags: Bags, stride: int) -> None:
         # Each profile's records of each type are a series, set far from the others.
-        places = np.array(
-            [series.setdefault((p["owner"], p["type"]), len(series) << 50) + p["position"] for p in payloads]
-        )
+        starts = {series: number << 50 for number, series in enumerate({card.series for card in cards})}
+        places = np.array([starts[card.series] + card.position for card in cards])
         holds = bags.membership()
         self._bonds: dict[int, Floats] = {}
-        for step in range(1, min(REACH + 1, len(payloads))):
+        for step in range(1, min(REACH + 1, len(cards))):
             gaps = places[step:] - places[:-step]
             overlap = (holds[step:] & holds[:-step]).sum(axis=1) / np.sqrt(bags.sizes[step:] * bags.sizes[:-step])
             related = np.minimum(np.maximum(overlap - _UNRELATED, 0) / (_RELATED - _UNRELATED), 1)

@@ -165,7 +165,7 @@ class _Graph:
         gains = np.abs(self._floats(f"{name}.attention.output.LayerNorm.weight"))
         stretch = np.maximum(gains / np.median(gains), 1)
         evened = self._node("Mul", states, self._constant(1 / stretch))
-        hidden = self._node("Gelu", self._linear(evened, f"{name}.intermediate.dense", stretch), domain=_FUSED)
+        hidden = self._node("FastGelu", self._linear(evened, f"{name}.intermediate.dense", stretch), domain=_FUSED)
         return self._residual(hidden, states, f"{name}.output")
 
     def _residual(self, values: str, skipped: str, name: str) -> str:
@@ -181,7 +181,8 @@ class _Graph:
     def _add_and_norm(self, values: str, added: str, name: str) -> str:
         scale, bias = (self._constant(self._floats(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))
         epsilon = self._config["layer_norm_eps"]
-        return self._node("SkipLayerNormalization", values, added, scale, bias, domain=_FUSED, epsilon=epsilon)
+        # These two take half the time of the fused SkipLayerNormalization.
+        return self._node("LayerNormalization", self._node("Add", values, added), scale, bias, epsilon=epsilon)
 
     def _first(self, states: str, count: str) -> str:
         return self._node("Slice", states, self._constant(np.array([0])), count, self._constant(np.array([1])))

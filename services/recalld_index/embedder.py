@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections import OrderedDict
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +15,10 @@ QUICK_CHARACTERS = 2000
 _PASSAGE_TOKENS = 256
 _OVERLAP_TOKENS = 32
 _REMEMBERED = 64
+# The fixed cost of a passage, in tokens.
+_OVERHEAD_TOKENS = 4
+_CROWDED_SLOWDOWN = 4
+_CROWDED_SECONDS = 0.25
 
 
 class Embedder:
@@ -22,6 +27,8 @@ class Embedder:
         self._quick = ThreadPoolExecutor(min(max(cores() // 2, 1), 4), "embed")
         self._bulk = ThreadPoolExecutor(1, "embed-bulk")
         self._bulk_texts = 0
+        self._best_pace = math.inf
+        self._crowded_until = 0.0
         self._recent: OrderedDict[str, asyncio.Future[list[Vector]]] = OrderedDict()
 
     def close(self) -> None:
@@ -43,9 +50,18 @@ class Embedder:
         return asyncio.shield(work)
 
     def _embed_quickly(self, text: str) -> list[Vector]:
-        # Two threads wait for each other, which costs more than it gains while the bulk lane has a core.
-        two_cores = not self._bulk_texts
-        return [self._encoder.encode(passage, two_cores=two_cores) for passage in self._passages(text)]
+        return [self._encode_quickly(passage) for passage in self._passages(text)]
+
+    def _encode_quickly(self, passage: list[int]) -> Vector:
+        """On two cores while two are free. Threads that wait for each other on a crowded machine are far slower."""
+        started = time.monotonic()
+        vector = self._encoder.encode(passage, two_cores=not self._bulk_texts and started > self._crowded_until)
+        ended = time.monotonic()
+        pace = (ended - started) / (len(passage) + _OVERHEAD_TOKENS)
+        self._best_pace = min(self._best_pace, pace)
+        if pace > _CROWDED_SLOWDOWN * self._best_pace:
+            self._crowded_until = ended + _CROWDED_SECONDS
+        return vector
 
     async def embed_in_bulk(self, text: str) -> list[Vector]:
         """One passage at a time, so that callers take turns."""

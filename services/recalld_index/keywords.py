@@ -16,7 +16,7 @@ from recalld_core.text import folded
 from recalld_index.store import Terms
 
 # Raise it with any change to the terms of a text: indexes are then rebuilt.
-SCHEME = 2
+SCHEME = 3
 
 # Scripts without spaces between words, and Korean, which joins its particles to them.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -27,6 +27,7 @@ _PUNCTUATION = re.compile(r"""[][!"'(),;?{}`*“”«»¿¡。，、？！\u2019
 _SEPARATOR = re.compile(r"[./\\:@_-]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
+_VERSION_MARK = re.compile(r"\b[vV](?=\d+\.\d)")
 # A slice of text that ends between words, if there is a space within reach.
 _SLICE = re.compile(r".{1,2000}\S{0,200}", re.DOTALL)
 _LONGEST_CACHED = 40
@@ -87,7 +88,7 @@ def content_words(text: str) -> str:
 
 
 def _identifier_terms(token: str) -> Iterator[str]:
-    parts = [part for piece in _SEPARATOR.split(token) for part in _HUMP.split(piece)]
+    parts = [part for piece in _SEPARATOR.split(_VERSION_MARK.sub("", token)) for part in _HUMP.split(piece)]
     if len(parts) > 1:
         # Joined, so that `getUserById` meets `get_user_by_id`; but `2.10.1` must not meet `21.0.1`.
         yield from dict.fromkeys(_VERSION.findall(token) or [_stem("".join(parts))])

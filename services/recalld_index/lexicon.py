@@ -1,6 +1,6 @@
 """Soft word matching: "bought" is near "buy", and "Katze" near "cat", in the model's own table of tokens."""
 
-from binascii import a2b_base64, b2a_base64
+from binascii import b2a_base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,8 +33,7 @@ class Bags:
     sizes: NDArray[np.intp]
 
     @classmethod
-    def unpack(cls, packed: Sequence[str]) -> "Bags":
-        raw = list(map(a2b_base64, packed))
+    def unpack(cls, raw: Sequence[bytes]) -> "Bags":
         sizes = np.fromiter(map(len, raw), np.intp, len(raw)) // 4
         tokens, places = np.unique(np.frombuffer(b"".join(raw), "<u4"), return_inverse=True)
         return cls(tokens, places, sizes.cumsum() - sizes, sizes)
@@ -62,12 +61,13 @@ class Lexicon:
         """How well each of the others, by row, matches each token of the bag: from 0 to 1."""
         ours, theirs = (self._sketches.take(tokens, axis=0).astype(np.float32) for tokens in (bag, others.tokens))
         best = np.maximum.reduceat((ours @ theirs.T).take(others.places, axis=1), others.starts, axis=1).T
-        matches: Floats = (np.maximum(best / _SKETCH_LENGTH**2 - _CHANCE, 0) / (1 - _CHANCE)).astype(np.float32)
-        return matches * (bag > 0)
+        matches: Floats = np.maximum(best / _SKETCH_LENGTH**2 - _CHANCE, 0, dtype=np.float32)
+        matches /= 1 - _CHANCE
+        return matches
 
 
-def unpack(packed: str) -> Bag:
-    return np.frombuffer(a2b_base64(packed), "<u4")
+def tokens_of(raw: bytes) -> set[int]:
+    return set(np.frombuffer(raw, "<u4").tolist())
 
 
 def salience(bag: Bag) -> Floats:

@@ -28,7 +28,7 @@ def first_names(text: str) -> list[int]:
     return list(names)[: len(_PROMINENCE)]
 
 
-def prominence(wanted: Set[int], names: list[int]) -> float:
+def prominence(wanted: Set[int], names: tuple[int, ...]) -> float:
     for name, weight in zip(names, _PROMINENCE, strict=False):
         if name in wanted:
             return weight
@@ -54,7 +54,7 @@ class SharedNames:
         if fresh_until < time.monotonic():
             facts = Selection((OneOf("owner", [owner]), OneOf("type", [str(RECORD_TYPE_FACT)])))
             sample = await self._store.sample(facts, _SAMPLE)
-            counts = Counter(name for payload in sample for name in payload.get("names", ()))
+            counts = Counter(name for card in sample for name in card.names)
             enough = _SHARED_BY * len(sample) if len(sample) >= _SMALLEST_SAMPLE else len(sample)
             names = {name for name, count in counts.items() if count > enough}
             if len(self._known) >= _PROFILES_KEPT:

@@ -1,7 +1,7 @@
 """SearchRecords: one ranking by meaning, keywords and context. docs/search.md describes the method."""
 
-import heapq
 from itertools import islice
+from operator import itemgetter
 
 from recalld.v1.index_pb2 import Match, SearchRecordsRequest
 from recalld_core.caller import caller
@@ -37,11 +37,9 @@ class Ranker:
             hits = await self._by_terms(" ".join(part.keywords for part in parts), selection, limit)
         else:
             hits = [hit for part in parts for hit in await self._rank(part, selection, limit)]
-        best = {hit.key: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-        hits = heapq.nlargest(limit, best.values(), key=lambda hit: (hit.score, hit.payload["position"], hit.key))
-        if request.relevant_only and not request.keywords_only:
-            hits = _relevant(hits)
-        return [match_of(hit.payload, hit.score) for hit in hits]
+            hits = _best_first(hits)[:limit]
+            hits = _relevant(hits) if request.relevant_only else hits
+        return list(map(match_of, hits))
 
     async def _rank(self, part: Part, selection: Selection, limit: int) -> list[Hit]:
         text, names = await self._names.split(part.meaning, owner(caller().profile_id))
@@ -50,13 +48,9 @@ class Ranker:
         by_terms = await self._by_terms(part.keywords, selection, candidates.DEPTH)
         bag = self._lexicon.bag(text)
         meaning = ByMeaning((await embedding)[0].tolist())
-        found = await candidates.gather(self._store, self._scale, selection, meaning, by_terms, limit)
-        scores = scoring.score(found, self._lexicon, bag, names)
-        hits = [Hit(key, score, found.payloads[key]) for key, score in scores.items()] + found.reserve
-        if part.pasted:
-            for hit in hits:
-                hit.score -= _PASTED_DISCOUNT
-        return hits
+        found = await candidates.gather(self._store, selection, meaning, by_terms, limit)
+        scores = scoring.score(found, self._scale, self._lexicon, bag, names)
+        return [(card, score - _PASTED_DISCOUNT * part.pasted) for card, score in scores.items()]
 
     async def _by_terms(self, text: str, selection: Selection, limit: int) -> list[Hit]:
         terms = dict.fromkeys(islice(await count_terms(text), _MOST_TERMS), 1.0)
@@ -66,7 +60,15 @@ class Ranker:
         return hits
 
 
+def _best_first(hits: list[Hit]) -> list[Hit]:
+    """Each record once, at its best score. Of equals, the later one comes first."""
+    best: dict[int, Hit] = {}
+    for hit in sorted(hits, key=itemgetter(1, 0), reverse=True):
+        best.setdefault(hit[0].key, hit)
+    return list(best.values())
+
+
 def _relevant(hits: list[Hit]) -> list[Hit]:
-    if not hits or hits[0].score < RELEVANT:
+    if not hits or hits[0][1] < RELEVANT:
         return []
-    return [hit for hit in hits if hit.score >= RELEVANT - _COMPANION_ALLOWANCE]
+    return [(card, score) for card, score in hits if score >= RELEVANT - _COMPANION_ALLOWANCE]

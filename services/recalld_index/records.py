@@ -5,7 +5,7 @@ import time
 
 from recalld.v1.index_pb2 import IndexRecord, Match, RecordFilter
 from recalld_core.caller import caller
-from recalld_index.store import Between, Condition, OneOf, Payload, Selection
+from recalld_index.store import Between, Condition, Hit, OneOf, Payload, Selection
 
 _NEVER = 1 << 62
 
@@ -35,8 +35,9 @@ def is_embedded(payload: Payload) -> bool:
     return "bag" in payload
 
 
-def match_of(payload: Payload, score: float) -> Match:
-    return Match(id=payload["id"], type=int(payload["type"]), score=score)  # type: ignore[arg-type]
+def match_of(hit: Hit) -> Match:
+    card, score = hit
+    return Match(id=card.id, type=card.type, score=score)  # type: ignore[arg-type]
 
 
 def visible(wanted: RecordFilter) -> Selection:

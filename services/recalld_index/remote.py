@@ -16,6 +16,7 @@ from recalld_index.store import (
     Among,
     Between,
     ByMeaning,
+    Card,
     Changes,
     Condition,
     Hit,
@@ -72,10 +73,10 @@ class RemoteStore:
         async with self._reaching():
             return {int(str(r.id)): r.payload or {} for r in await self._client.retrieve(self._collection, keys)}
 
-    async def sample(self, selection: Selection, size: int) -> list[Payload]:
+    async def sample(self, selection: Selection, size: int) -> list[Card]:
         async with self._reaching():
             records, _ = await self._client.scroll(self._collection, _filter(selection), size)
-        return [record.payload or {} for record in records]
+        return list(map(_card, records))
 
     async def apply(self, changes: Changes) -> None:
         operations: list[models.UpdateOperation] = []
@@ -98,7 +99,7 @@ class RemoteStore:
     async def search(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
         async with self._reaching():
             answers = await self._client.query_batch_points(self._collection, list(map(self._request, lookups)))
-        return [[Hit(int(str(p.id)), p.score, p.payload or {}) for p in answer.points] for answer in answers]
+        return [[(_card(point), point.score) for point in answer.points] for answer in answers]
 
     async def close(self) -> None:
         await self._client.close()
@@ -180,8 +181,12 @@ class RemoteStore:
             params=params,
             filter=_filter(lookup.selection),
             limit=lookup.limit,
-            with_payload=lookup.with_payload,
+            with_payload=True,
         )
+
+
+def _card(point: models.Record | models.ScoredPoint) -> Card:
+    return Card.of(int(str(point.id)), point.payload or {})
 
 
 def _sparse(terms: Terms) -> models.SparseVector:

@@ -4,10 +4,12 @@ from collections.abc import Set
 
 import numpy as np
 
+from recalld_index.calibration import Scale
 from recalld_index.candidates import DEPTH, Candidates
-from recalld_index.context import Context, writing_order
+from recalld_index.context import Context
 from recalld_index.lexicon import Bag, Bags, Floats, Lexicon, salience
 from recalld_index.names import prominence
+from recalld_index.store import Card
 
 _KEYWORDS = 0.003
 _SOFT_WORDS = 0.06
@@ -20,11 +22,12 @@ _NEIGHBOURS_MEANING = 0.6
 _ANSWER = 0.3
 
 
-def score(candidates: Candidates, lexicon: Lexicon, bag: Bag, names: Set[int]) -> dict[int, float]:
-    waiting = candidates.keyword_scores.keys() - candidates.cosines.keys()
-    scores = {key: _without_vectors(candidates.keyword_scores[key]) for key in waiting}
-    if keys := sorted(candidates.cosines, key=lambda key: writing_order(candidates.payloads[key])):
-        scores.update(zip(keys, _embedded(keys, candidates, lexicon, bag, names).tolist(), strict=True))
+def score(candidates: Candidates, scale: Scale, lexicon: Lexicon, bag: Bag, names: Set[int]) -> dict[Card, float]:
+    scores = {card: scale.level(cosine) for card, cosine in candidates.reserve}
+    scores |= {card: _without_vectors(score) for card, score in candidates.keyword_scores.items() if not card.bag}
+    if cards := sorted(candidates.cosines):
+        cosines = scale.level(np.array([candidates.cosines[card] for card in cards], np.float32))
+        scores.update(zip(cards, _embedded(cards, cosines, candidates, lexicon, bag, names).tolist(), strict=True))
     return scores
 
 
@@ -33,25 +36,25 @@ def _without_vectors(keyword_score: float) -> float:
     return 0.55 + 0.35 * keyword_score / (keyword_score + 5)
 
 
-def _embedded(keys: list[int], candidates: Candidates, lexicon: Lexicon, bag: Bag, names: Set[int]) -> Floats:
-    payloads = [candidates.payloads[key] for key in keys]
+def _embedded(
+    cards: list[Card], cosines: Floats, candidates: Candidates, lexicon: Lexicon, bag: Bag, names: Set[int]
+) -> Floats:
     # A record outside a full list of keyword hits may have only just missed it.
     unlisted = min(candidates.keyword_scores.values()) if len(candidates.keyword_scores) == DEPTH else 0
-    cosines = np.array([candidates.cosines[key] for key in keys], np.float32)
-    keywords = np.array([candidates.keyword_scores.get(key, unlisted) for key in keys], np.float32)
-    asks = np.array([payload["asks"] for payload in payloads])
-    bags = Bags.unpack([payload["bag"] for payload in payloads])
+    keywords = np.array([candidates.keyword_scores.get(card, unlisted) for card in cards], np.float32)
+    asks = np.array([card.asks for card in cards])
+    bags = Bags.unpack([card.bag for card in cards])
     matches = lexicon.matches(bag, bags)
     weights = _token_weights(bag, matches)
     own = cosines + _KEYWORDS * keywords + matches @ weights
 
-    context = Context(payloads, bags, candidates.stride)
+    context = Context(cards, bags, candidates.stride)
     gains = context.gain(np.column_stack([cosines, matches]))
     lead = np.maximum(own - np.sort(own)[-DEPTH:][0], 0)
     scores: Floats = own + _NEIGHBOURS_MEANING * gains[:, 0] + _NEIGHBOURS_WORDS * gains[:, 1:] @ weights
     scores += _ANSWER * context.from_previous(lead * asks) + _STATEMENT * ~asks
     if names:
-        scores += _SHARED_NAME * np.array([prominence(names, payload["names"]) for payload in payloads])
+        scores += _SHARED_NAME * np.array([prominence(names, card.names) for card in cards])
     return scores
 
 

@@ -1,8 +1,12 @@
-"""What the index asks of Qdrant, embedded or remote. The Edge process imports this, so it stays light."""
+"""What the index asks of Qdrant, embedded or remote. The Edge process imports this, so it stays light.
 
+The classes have no slots, which would make them several times slower to pass to that process.
+"""
+
+from binascii import a2b_base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 Payload = dict[str, Any]
 # Weights by the hash of a term.
@@ -12,7 +16,7 @@ KEYWORD_FIELDS = ("owner", "type", "labels")
 NUMBER_FIELDS = ("position", "created_at", "expires_at")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Point:
     """One record. It has a vector for each of its passages, or none until it is embedded."""
 
@@ -22,13 +26,13 @@ class Point:
     vectors: list[list[float]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OneOf:
     field: str
     values: Sequence[str] | Sequence[int]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Between:
     """Includes both ends."""
 
@@ -37,7 +41,7 @@ class Between:
     high: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Among:
     keys: Sequence[int]
 
@@ -45,7 +49,7 @@ class Among:
 Condition = OneOf | Between | Among
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Selection:
     must: tuple[Condition, ...]
     must_not: tuple[Condition, ...] = ()
@@ -54,14 +58,14 @@ class Selection:
         return Selection((condition, *self.must), self.must_not)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ByMeaning:
     """Scores a record by the cosine of its best passage."""
 
     vector: list[float]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ByTerms:
     """Scores a record by BM25, with each term's rarity among the records of `owner`."""
 
@@ -69,22 +73,45 @@ class ByTerms:
     owner: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Lookup:
     query: ByMeaning | ByTerms
     selection: Selection
     limit: int
-    with_payload: bool = True
 
 
-@dataclass(slots=True)
-class Hit:
+class Card(NamedTuple):
+    """What ranking knows of a record. Cards sort in writing order."""
+
+    series: str
+    position: int
     key: int
-    score: float
-    payload: Payload
+    id: str
+    type: int
+    bag: bytes
+    names: tuple[int, ...]
+    asks: bool
+
+    @classmethod
+    def of(cls, key: int, payload: Payload) -> "Card":
+        return cls(
+            series=f"{payload['owner']}/{payload['type']}",
+            position=payload["position"],
+            key=key,
+            id=payload["id"],
+            type=int(payload["type"]),
+            # The rest comes with the vectors.
+            bag=a2b_base64(payload.get("bag", "")),
+            names=tuple(payload.get("names", ())),
+            asks=payload.get("asks", False),
+        )
 
 
-@dataclass(frozen=True, slots=True)
+# A record, and its score.
+Hit = tuple[Card, float]
+
+
+@dataclass(frozen=True)
 class Changes:
     """A point without vectors never replaces one with the same digest, which may have been embedded meanwhile."""
 
@@ -94,7 +121,7 @@ class Changes:
     removed: Sequence[int] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Layout:
     """What stored points were made with. A store that holds another scheme starts over."""
 
@@ -112,8 +139,8 @@ class Store(Protocol):
 
     async def payloads(self, keys: Sequence[int]) -> dict[int, Payload]: ...
 
-    async def sample(self, selection: Selection, size: int) -> list[Payload]:
-        """The first payloads by key. Keys are hashes, so they are as good as random."""
+    async def sample(self, selection: Selection, size: int) -> list[Card]:
+        """The first records by key. Keys are hashes, so they are as good as random."""
 
     async def apply(self, changes: Changes) -> None: ...
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from recalld.errors import unavailable
 from recalld_index.edge.frames import LENGTH, frame
-from recalld_index.store import Changes, Hit, Layout, Lookup, Payload, Selection
+from recalld_index.store import Card, Changes, Hit, Layout, Lookup, Payload, Selection
 
 logger = logging.getLogger(__name__)
 
@@ -41,14 +41,14 @@ class EdgeStore:
     async def payloads(self, keys: Sequence[int]) -> dict[int, Payload]:
         return dict(await self._call("payloads", keys))
 
-    async def sample(self, selection: Selection, size: int) -> list[Payload]:
-        return list(await self._call("sample", selection, size))
+    async def sample(self, selection: Selection, size: int) -> list[Card]:
+        return list(map(Card._make, await self._call("sample", selection, size)))
 
     async def apply(self, changes: Changes) -> None:
         await self._call("apply", changes)
 
     async def search(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
-        return [[Hit(*fields) for fields in hits] for hits in await self._call("search", lookups)]
+        return [[(Card._make(card), score) for card, score in hits] for hits in await self._call("search", lookups)]
 
     async def close(self) -> None:
         self._supervisor.cancel()

@@ -17,6 +17,7 @@ from recalld_index.store import (
     Among,
     Between,
     ByMeaning,
+    Card,
     Changes,
     Condition,
     Lookup,
@@ -27,20 +28,23 @@ from recalld_index.store import (
     Terms,
 )
 
-# A Hit's fields. Tuples cross to the parent several times faster than objects.
-HitFields = tuple[int, float, Payload]
+# A Card as a plain tuple, which passes to the parent in a fraction of the time.
+CardFields = tuple[object, ...]
 
 _MEANING = "meaning"
 _TERMS = "terms"
 _UPDATE = edge.UpdateOperation
-_LARGE = 500
+_LARGE_SHARD = 1500
 _MOST = 0.4
+_CARDS_KEPT = 10_000
 
 
 class Shard:
     def __init__(self, engine: edge.EdgeShard) -> None:
         self._engine = engine
         self.unflushed = 0
+        # Reading a payload costs as much as scoring a hundred points.
+        self._cards: dict[int, CardFields] = {}
 
     @classmethod
     def create(cls, path: Path, dimensions: int) -> "Shard":
@@ -72,15 +76,19 @@ class Shard:
         self.flush()
         self._engine.close()
 
-    def payloads(self, keys: Sequence[int]) -> list[tuple[Any, Payload | None]]:
-        return [(record.id, record.payload) for record in self._engine.retrieve(list(keys), True, False)]
+    def payloads(self, keys: Sequence[int]) -> list[tuple[int, Payload]]:
+        records: list[Any] = self._engine.retrieve(list(keys), True, False)
+        return [(record.id, record.payload) for record in records]
 
-    def sample(self, selection: Selection, size: int) -> list[Payload | None]:
-        records, _ = self._engine.scroll(edge.ScrollRequest(limit=size, filter=_filter(selection), with_payload=True))
-        return [record.payload for record in records]
+    def sample(self, selection: Selection, size: int) -> list[CardFields]:
+        request = edge.ScrollRequest(limit=size, filter=_filter(selection), with_payload=False)
+        records: list[Any] = self._engine.scroll(request)[0]
+        return self._cards_of([record.id for record in records])
 
     def apply(self, changes: Changes) -> None:
-        self.unflushed += len(changes.points) + len(changes.payloads) + len(changes.removed)
+        for key in (*(point.key for point in changes.points), *dict(changes.payloads), *changes.removed):
+            self._cards.pop(key, None)
+            self.unflushed += 1
         if embedded := [point for point in changes.points if point.vectors]:
             self._engine.update(_UPDATE.upsert_points([_point(point) for point in embedded]))
         if bare := [point for point in changes.points if not point.vectors]:
@@ -92,28 +100,36 @@ class Shard:
         if changes.removed:
             self._engine.update(_UPDATE.delete_points(list(changes.removed)))
 
-    def search(self, lookups: Sequence[Lookup]) -> list[list[HitFields]]:
-        return [self._scan_first(lookup) or self._query(lookup) for lookup in lookups]
+    def search(self, lookups: Sequence[Lookup]) -> list[list[tuple[CardFields, float]]]:
+        found = [self._scan_first(lookup) or self._query(lookup) for lookup in lookups]
+        return [list(zip(self._cards_of(list(scores)), scores.values(), strict=True)) for scores in found]
 
-    def _scan_first(self, lookup: Lookup) -> list[HitFields] | None:
+    def _cards_of(self, keys: list[int]) -> list[CardFields]:
+        if len(self._cards) > _CARDS_KEPT:
+            self._cards = dict(list(self._cards.items())[_CARDS_KEPT // 10 :])
+        if missing := [key for key in keys if key not in self._cards]:
+            self._cards.update((key, tuple(Card.of(key, payload))) for key, payload in self.payloads(missing))
+        return [self._cards[key] for key in keys]
+
+    def _scan_first(self, lookup: Lookup) -> dict[int, float] | None:
         """The same hits as `_query`, sooner, where a filter lets most of a large shard through.
 
         Testing a point against a filter costs twice as much as scoring it. If enough of the nearest points of all
         pass the filter, they are the nearest that pass it.
         """
-        if not isinstance(lookup.query, ByMeaning) or (total := self._engine.info().points_count) < _LARGE:
+        if not isinstance(lookup.query, ByMeaning) or (total := self._engine.info().points_count) < _LARGE_SHARD:
             return None
         passing = self._engine.count(edge.CountRequest(False, _filter(Selection(lookup.selection.must))))
         if passing < total * _MOST:
             return None
-        everything = Lookup(lookup.query, Selection(()), 2 * lookup.limit * total // passing, with_payload=False)
-        nearest = Among([key for key, _, _ in self._query(everything)])
+        everything = Lookup(lookup.query, Selection(()), 2 * lookup.limit * total // passing)
+        nearest = Among(list(self._query(everything)))
         hits = self._query(replace(lookup, selection=lookup.selection.where(nearest)))
         return hits if len(hits) == lookup.limit else None
 
-    def _query(self, lookup: Lookup) -> list[HitFields]:
+    def _query(self, lookup: Lookup) -> dict[int, float]:
         points: list[Any] = self._engine.query(_request(lookup))
-        return [(point.id, point.score, point.payload) for point in points]
+        return {point.id: point.score for point in points}
 
 
 def _point(point: Point) -> edge.Point:
@@ -139,7 +155,7 @@ def _request(lookup: Lookup) -> edge.QueryRequest:
         query=query,
         filter=_filter(lookup.selection),
         params=params,
-        with_payload=lookup.with_payload,
+        with_payload=False,
     )
 
 
