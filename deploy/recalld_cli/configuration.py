@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from recalld_cli.local.ports import check_port
 from recalld_cli.terminal import CommandError
 from recalld_core.contract import SERVICES
-from recalld_core.settings import Settings
+from recalld_core.settings import Settings, StartError
 
 
 def read_settings() -> Settings:
@@ -58,12 +58,10 @@ def explaining_start_faults() -> Iterator[None]:
     import asyncpg
 
     from recalld.errors import RecalldError
-    from recalld_core.migrate import NewerSchemaError
-    from recalld_index.models import ModelError
 
     try:
         yield
-    except (NewerSchemaError, ModelError) as error:
+    except StartError as error:
         raise CommandError(str(error)) from None
     except RecalldError as error:
         cause = error.message.partition(". ")[0]

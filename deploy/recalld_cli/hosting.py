@@ -3,34 +3,84 @@
 import asyncio
 import importlib
 import logging
+import os
 import signal
 from collections.abc import Sequence
 
 import uvloop
 
 from recalld_core.contract import SERVICES
+from recalld_core.home import Home
+from recalld_core.logs import start_logging
 from recalld_core.runtime import Runtime
 from recalld_core.serving import serve_grpc
-from recalld_core.settings import Settings
+from recalld_core.settings import Settings, StartError
 
 GATEWAY = "gateway"
 PARTS = (*SERVICES, GATEWAY)
 
+# One call to the gateway may become several at once to a service.
+_FAN_OUT = 4
+
+logger = logging.getLogger(__name__)
+
 
 def serve(parts: Sequence[str], settings: Settings) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    if set(parts) not in ({"index"}, {"profiles"}, set(PARTS)) and "{service}" not in settings.service_address:
+        raise StartError(
+            "Set RECALLD_SERVICE_ADDRESS to where the other parts run, as in dns:///recalld-{service}:7438."
+        )
+    start_logging(settings)
     uvloop.run(_serve(parts, settings))
 
 
 async def _serve(parts: Sequence[str], settings: Settings) -> None:
+    name = "recalld" if len(parts) == len(PARTS) else f"recalld-{'-'.join(parts)}"
     stop = asyncio.Event()
     async with Runtime(settings) as runtime:
-        for part in parts:
-            # Imported by name, so that a process loads only what it runs.
-            await importlib.import_module(f"recalld_{part}.service").start(runtime)
-        endpoints = runtime.public_endpoints() if GATEWAY in parts else list(runtime.channel.hosted.values())
-        address = settings.grpc_listen or f"{settings.host}:{settings.grpc_port}"
-        await runtime.enter_async_context(serve_grpc(address, endpoints, runtime.channel))
+        if GATEWAY not in parts:
+            runtime.admission.limit *= _FAN_OUT
+        starting = asyncio.current_task()
+        assert starting
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            asyncio.get_running_loop().add_signal_handler(
+                number, lambda: stop.set() if runtime.health.started else starting.cancel()
+            )
+        try:
+            await _start_observing(runtime, name)
+            await _start(runtime, parts)
+        except asyncio.CancelledError:
+            return
+        runtime.health.started = True
+        logger.info("%s is ready", name)
         await stop.wait()
+        logger.info("%s is stopping", name)
+        runtime.health.draining = True
+        await asyncio.sleep(settings.drain_delay)
+
+
+async def _start_observing(runtime: Runtime, name: str) -> None:
+    """Tracing and metrics are imported only when they are turned on."""
+    if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
+        from recalld_core.tracing import tracing
+
+        runtime.enter_context(tracing(name))
+    if port := runtime.settings.metrics_port:
+        from recalld_core.monitoring import serve_monitoring
+
+        await runtime.enter_async_context(serve_monitoring(runtime, port))
+
+
+async def _start(runtime: Runtime, parts: Sequence[str]) -> None:
+    for part in parts:
+        # Imported by name, so that a process loads only what it runs.
+        await importlib.import_module(f"recalld_{part}.service").start(runtime)
+    settings = runtime.settings
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    addresses = [settings.grpc_listen or f"{host}:{settings.grpc_port}"]
+    if GATEWAY in parts and settings.tls_cert:
+        home = Home(settings.home)
+        home.run.mkdir(mode=0o700, parents=True, exist_ok=True)
+        addresses.append(home.plain_grpc)
+    endpoints = runtime.public_endpoints() if GATEWAY in parts else list(runtime.channel.hosted.values())
+    await runtime.enter_async_context(serve_grpc(addresses, endpoints, runtime))

@@ -32,7 +32,7 @@ class Operator:
 
     @classmethod
     def of(cls, home: Home, launch: Launch) -> "Operator":
-        return cls(launch.grpc, home.service_key.read_text(encoding="utf-8-sig").strip())
+        return cls(launch.own_grpc(home), home.service_key.read_text(encoding="utf-8-sig").strip())
 
     def enter_account(self, name: str, *, create: bool = False) -> None:
         found = self.call(lambda peers: peers.profiles.FindAccount, FindAccountRequest(name=name, create=create))
@@ -61,7 +61,7 @@ def find_operator() -> Operator:
 
         settings = read_settings()
         address = settings.grpc_listen or local_address(settings.host, settings.grpc_port)
-        return Operator(address, settings.service_key.get_secret_value())
+        return Operator(home.plain_grpc if settings.tls_cert else address, settings.service_key.get_secret_value())
     if home.login.exists():
         raise CommandError("You are logged in to another server. Run this where it runs, or `recalld logout` first.")
     upgrade_if_older(home)

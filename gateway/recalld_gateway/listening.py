@@ -1,56 +1,60 @@
 """Serve HTTP on the TCP port and, for this machine's bridge and hooks, on a unix socket."""
 
-import asyncio
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager
 
-import uvicorn
-from starlette.types import ASGIApp
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recalld_core.settings import Settings
-
-_DRAIN_SECONDS = 10
-# Longer than the pauses of an agent at work, and than the idle time of common load balancers.
-_KEEP_ALIVE_SECONDS = 620
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The process handles its own signals, since it stops more than HTTP."""
-        yield
+from recalld_core.health import Health
+from recalld_core.http_server import bind_port, serve_asgi
+from recalld_core.runtime import Runtime
+from recalld_core.telemetry import Observed, observe, observers
+from recalld_gateway.web import HEALTH_PATH
 
 
-def _bind(settings: Settings) -> list[socket.socket]:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    sockets = [socket.create_server((settings.host, settings.port), family=family)]
+def serve_http(app: ASGIApp, runtime: Runtime) -> AbstractAsyncContextManager[None]:
+    settings = runtime.settings
+    sockets = [bind_port(settings.host, settings.port, "RECALLD_PORT")]
     if settings.gateway_socket:
         settings.gateway_socket.unlink(missing_ok=True)
         sockets.append(socket.create_server(str(settings.gateway_socket), family=socket.AF_UNIX))
         settings.gateway_socket.chmod(0o600)
-    return sockets
+    return serve_asgi(_Draining(_Reporting(app) if observers else app, runtime.health), sockets)
 
 
-@asynccontextmanager
-async def serve_http(app: ASGIApp, settings: Settings) -> AsyncIterator[None]:
-    config = uvicorn.Config(
-        app,
-        http="httptools",
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        date_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
-    )
-    server = _Server(config)
-    serving = asyncio.create_task(server.serve(_bind(settings)))
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        await serving
+class _Draining:
+    """Once the process is told to stop, turn load balancers and kept-alive connections to other replicas."""
+
+    def __init__(self, app: ASGIApp, health: Health) -> None:
+        self._app = app
+        self._health = health
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_and_close(message: Message) -> None:
+            if self._health.draining and message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (b"connection", b"close")]
+            await send(message)
+
+        turned_away = self._health.draining and scope["path"] == HEALTH_PATH
+        await (PlainTextResponse("stopping", 503) if turned_away else self._app)(scope, receive, send_and_close)
+
+
+class _Reporting:
+    """Report each request under its route's pattern, since its own path may hold a user's text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        call = Observed("http", "unrouted", Headers(scope=scope), internal=scope["path"] == HEALTH_PATH)
+
+        async def send_and_note(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                call.code = str(message["status"])
+                call.name = getattr(scope.get("route"), "path", call.name)
+            await send(message)
+
+        with observe(call):
+            await self._app(scope, receive, send_and_note)

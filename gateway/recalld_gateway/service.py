@@ -53,7 +53,7 @@ async def start(runtime: Runtime) -> None:
     ]
     app = Starlette(routes=routes, exception_handlers={RecalldError: _refuse})
     hosts = [*LOOPBACK_HOSTS, *settings.allowed_hosts, urlsplit(settings.public_url).hostname]
-    await runtime.enter_async_context(serve_http(SameSiteOnly(app, filter(None, hosts)), settings))
+    await runtime.enter_async_context(serve_http(SameSiteOnly(app, filter(None, hosts)), runtime))
 
 
 async def _health(request: Request) -> Response:

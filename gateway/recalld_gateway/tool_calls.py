@@ -59,6 +59,7 @@ class ToolRunner:
     def __init__(self, runtime: Runtime, steps: Sequence[Step], identify: Identify | None = None) -> None:
         self._channel = runtime.channel
         self._peers = runtime.peers
+        self._admission = runtime.admission
         self._steps = steps
         self._identify = identify
 
@@ -79,7 +80,8 @@ class ToolRunner:
             )
             if "place" in request.DESCRIPTOR.fields_by_name:
                 call.request.place.CopyFrom(origin.place)
-            response = await self._in_profile(call)
+            with self._admission:
+                response = await self._in_profile(call)
             return ToolResult(dumps(to_wire(response) | call.notes))
         except QuestionError as stop:
             return ToolResult("", question=stop.question)

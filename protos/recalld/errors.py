@@ -21,6 +21,7 @@ class Code(StrEnum):
     INVALID_ARGUMENT = auto()
     NOT_FOUND = auto()
     ALREADY_EXISTS = auto()
+    ALREADY_APPLIED = auto()
     IN_USE = auto()
     TOO_LARGE = auto()
     PERMISSION_DENIED = auto()
@@ -41,6 +42,7 @@ class Code(StrEnum):
 
 # The other codes have a gRPC status of their own name.
 _STATUSES = {
+    Code.ALREADY_APPLIED: grpc.StatusCode.ALREADY_EXISTS,
     Code.IN_USE: grpc.StatusCode.FAILED_PRECONDITION,
     Code.TOO_LARGE: grpc.StatusCode.INVALID_ARGUMENT,
     Code.PROFILE_NOT_FOUND: grpc.StatusCode.NOT_FOUND,

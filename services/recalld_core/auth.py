@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import orjson
 
 from recalld.errors import Code, RecalldError
+from recalld.transport import PROFILE_HEADER
 from recalld.v1.keys_pb2 import CheckKeyRequest
 from recalld.v1.profiles_pb2 import ResolveProfileRequest
 from recalld_core.caller import Caller, acting_as
@@ -19,7 +20,6 @@ from recalld_core.peers import Peers
 Metadata = Mapping[str, str | bytes]
 
 CALLER_HEADER = "recalld-caller-bin"
-PROFILE_HEADER = "recalld-profile"
 KEY_CACHE_SECONDS = 2.0
 
 

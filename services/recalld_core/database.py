@@ -1,16 +1,19 @@
 """A service's connections to its own Postgres schema."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import asyncpg
 import orjson
 
 from recalld.errors import Code, RecalldError, invalid, unavailable
+from recalld_core.deadlines import deadline
 from recalld_core.queries import Queries, Query
+from recalld_core.receipts import Receipt, receipt_owed
 from recalld_core.settings import Settings
 
 Row = asyncpg.Record
@@ -23,6 +26,8 @@ _SESSION_SETTINGS = {
     # A replica that is paused in a transaction must not hold its locks for ever.
     "idle_in_transaction_session_timeout": "30s",
 }
+# A database that has answered this recently is not asked again, so a busy pool does not pass for a dead one.
+_ANSWER_SECONDS = 2.0
 _LOST = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -55,11 +60,15 @@ class Querier(ABC):
 
 
 class Transaction(Querier):
-    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
+    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]", receipt: Receipt | None) -> None:
         self.connection = connection
+        self._receipt = receipt
 
     async def all(self, query: Query, /, **values: Any) -> list[Row]:
-        return await self.connection.fetch(query.text, *query.bind(values))
+        rows = await self.connection.fetch(query.text, *query.bind(values))
+        if self._receipt and query.writes:
+            self._receipt.note(rows)
+        return rows
 
     async def lock(self, name: str) -> None:
         """Wait for, and hold to the end, this service's lock of that name in the caller's account."""
@@ -67,8 +76,10 @@ class Transaction(Querier):
 
 
 class Database(Querier):
-    def __init__(self, pool: "asyncpg.Pool[Row]") -> None:
+    def __init__(self, pool: "asyncpg.Pool[Row]", service: str) -> None:
         self._pool = pool
+        self._service = service
+        self._answered_at = 0.0
 
     @classmethod
     async def open(cls, settings: Settings, service: str) -> "Database":
@@ -81,26 +92,41 @@ class Database(Querier):
             reset=_keep_session,
             server_settings={**_SESSION_SETTINGS, "search_path": schema_of(service)},
         )
-        return cls(pool)
+        return cls(pool, service)
 
     async def close(self) -> None:
         self._pool.terminate()
 
+    async def answers(self) -> bool:
+        if time.monotonic() - self._answered_at > _ANSWER_SECONDS:
+            with suppress(RecalldError, asyncpg.PostgresError):
+                async with deadline(_ANSWER_SECONDS, "The database"):
+                    await self.run(sql.ping)
+        return time.monotonic() - self._answered_at <= _ANSWER_SECONDS
+
     async def all(self, query: Query, /, **values: Any) -> list[Row]:
+        if query.writes and receipt_owed(self._service):
+            async with self.transaction() as tx:
+                return await tx.all(query, **values)
         async with self._connection() as connection:
             return await connection.fetch(query.text, *query.bind(values))
 
     @asynccontextmanager
     async def transaction(self, *, durable: bool = True) -> AsyncIterator[Transaction]:
         """Commit on success. Skip `durable` only for work that is safe to do again after a crash."""
+        receipt = receipt_owed(self._service) if durable else None
         async with self._connection() as connection:
             await connection.execute("BEGIN" if durable else "BEGIN; SET LOCAL synchronous_commit = off")
             try:
-                yield Transaction(connection)
+                tx = Transaction(connection, receipt)
+                yield tx
+                has_receipt = receipt and not receipt.written and await receipt.write(tx)
             except Exception:
                 await connection.execute("ROLLBACK")
                 raise
             await connection.execute("COMMIT")
+            if receipt and has_receipt:
+                receipt.written = True
 
     @asynccontextmanager
     async def _connection(self) -> AsyncIterator["asyncpg.pool.PoolConnectionProxy[Row]"]:
@@ -108,6 +134,7 @@ class Database(Querier):
             async with self._pool.acquire() as connection:
                 try:
                     yield connection
+                    self._answered_at = time.monotonic()
                 except asyncio.CancelledError:
                     # Tidying up would wait for the server, which may be why the call ran out of time.
                     _drop(connection)

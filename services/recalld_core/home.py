@@ -68,3 +68,5 @@ class Home:
         self.state = self.root / "state"
         self.run = _run_folder(self.root)
         self.gateway_socket = self.run / "gateway.sock"
+        # Where this machine's own commands reach gRPC when its port takes only TLS.
+        self.plain_grpc = f"unix:{self.run}/grpc.sock"

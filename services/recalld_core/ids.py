@@ -30,5 +30,9 @@ def normal_id(reference: str) -> str:
     return f"{match[1]}_{match[2]}" if match else reference
 
 
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text.replace("_", "", 1)))
+
+
 def type_of(record_id: str) -> str:
     return record_id.partition("_")[0]

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from recalld.errors import RecalldError
+from recalld.errors import Code, RecalldError
 from recalld_core.caller import Caller, acting_as
 from recalld_core.database import Database, Row, Transaction
 from recalld_core.deadlines import deadline, time_left
@@ -54,6 +54,9 @@ class Outbox:
         except RecalldError as error:
             logger.warning("The task %s is put off: %s", self.task, error.code)
             return False
+        except Exception:
+            logger.exception("The task %s is put off", self.task)
+            return False
         return True
 
     def wake(self) -> None:
@@ -79,7 +82,8 @@ class Outbox:
             except RecalldError as error:
                 logger.warning("The task %s is waiting: %s", self.task, error.code)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
+                async with asyncio.timeout(POLL_SECONDS):
+                    await self._woken.wait()
 
     async def _send(self, ids: Sequence[str]) -> None:
         # If the commit is lost, the entries come back and are delivered again.
@@ -88,7 +92,9 @@ class Outbox:
             await self._deliver(tx, ids)
 
     async def _send_due(self) -> bool:
-        entries = await self._database.all(sql.lease_due, task=self.task, lease=_LEASE_SECONDS, limit=self._batch)
+        # A connection that a failover left hanging must not stop the worker for good.
+        async with deadline(_LEASE_SECONDS, "The database"):
+            entries = await self._database.all(sql.lease_due, task=self.task, lease=_LEASE_SECONDS, limit=self._batch)
         # An entry that failed before goes alone, so that it cannot hold others back.
         batches: dict[tuple[str, int], list[Row]] = {}
         for entry in entries:
@@ -102,9 +108,11 @@ class Outbox:
                 async with deadline(_DELIVERY_SECONDS, self.task):
                     await self._send(list(dict.fromkeys(entry["record_id"] for entry in entries)))
         except Exception as error:
-            outage = isinstance(error, RecalldError) and error.code == "UNAVAILABLE"
+            outage = isinstance(error, RecalldError) and error.code in (Code.UNAVAILABLE, Code.RESOURCE_EXHAUSTED)
             if not outage:
                 logger.exception("The task %s failed", self.task)
-            await self._database.run(sql.postpone, entries=[entry["id"] for entry in entries], failed=int(not outage))
+            async with deadline(_LEASE_SECONDS, "The database"):
+                ids = [entry["id"] for entry in entries]
+                await self._database.run(sql.postpone, entries=ids, failed=int(not outage))
             return False
         return True

@@ -26,3 +26,6 @@ RETURNING id, account_id, record_id, failures;
 UPDATE outbox
 SET failures = failures + :failed, due_at = now() + make_interval(secs => 2 ^ least(failures * :failed, 8))
 WHERE id IN (SELECT id FROM outbox WHERE id = ANY (:entries) FOR UPDATE SKIP LOCKED);
+
+-- name: backlog
+SELECT task, count(*), count(*) FILTER (WHERE failures > 0) FROM outbox GROUP BY task;

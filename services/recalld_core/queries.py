@@ -10,12 +10,14 @@ from recalld_core.caller import caller
 _BLOCK_START = re.compile(r"^-- name: (\w+)\n", re.MULTILINE)
 # Strings and comments are matched so that a colon inside them is passed over.
 _PARAMETER = re.compile(r"'[^']*'|--.*|(?<![:\w]):([a-z_]+)")
+_WRITE = re.compile(r"\b(INSERT|UPDATE|DELETE|MERGE)\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
     text: str
     parameters: tuple[str, ...]
+    writes: bool
 
     @classmethod
     def parse(cls, text: str) -> "Query":
@@ -25,7 +27,7 @@ class Query:
         def number(match: re.Match[str]) -> str:
             return f"${names.setdefault(match[1], len(names) + 1)}" if match[1] else match[0]
 
-        return cls(_PARAMETER.sub(number, text), tuple(names))
+        return cls(_PARAMETER.sub(number, text), tuple(names), bool(_WRITE.search(text)))
 
     def bind(self, values: dict[str, Any]) -> list[Any]:
         """Order the values. `:account` and `:profile` are always the caller's, so no query can be mis-scoped."""

@@ -1,9 +1,9 @@
 """The server's settings, each read from the RECALLD_* variable of its name."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, FilePath, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from recalld_core.home import default_cache, default_home
@@ -14,6 +14,10 @@ CommaSeparated = Annotated[
     NoDecode,
     BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value),
 ]
+
+
+class StartError(Exception):
+    """A fault that stops a part from starting. The message is one line, and names the cure."""
 
 
 class Settings(BaseSettings):
@@ -73,3 +77,23 @@ class Settings(BaseSettings):
     """Seconds after which a part of a notice is left out. Rules get twice as long, and Redis half."""
     pool_size: int = Field(default=8, ge=2)
     """The most Postgres connections that one service holds."""
+    max_calls: int = Field(default=1000, ge=1)
+    """The calls that a gateway takes at once; a service takes four times as many. Further ones are refused."""
+    postgres_wait: float = Field(default=300, ge=0)
+    """Seconds that a starting service waits for Postgres."""
+    drain_delay: float = Field(default=0, ge=0)
+    """Seconds that a part goes on serving after SIGTERM, while load balancers learn that it is leaving."""
+    connection_age: float = Field(default=30, ge=1, le=1e6)
+    """Seconds after which a gRPC client is asked to reconnect, which is when it finds new replicas."""
+
+    tls_cert: FilePath | None = None
+    """A PEM certificate chain. With it, gRPC uses TLS: on the public port and between services."""
+    tls_key: FilePath | None = None
+    """The certificate's private key."""
+    tls_ca: FilePath | None = None
+    """The authority that signed the services' certificates, if it is not a public one."""
+
+    metrics_port: Port | None = None
+    """A port for `/metrics`, `/readyz` and `/livez`. It asks for no key."""
+    log_format: Literal["text", "json"] = "text"
+    """The form of log lines."""

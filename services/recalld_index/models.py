@@ -8,6 +8,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
+from recalld_core.settings import StartError
 from recalld_core.text import slugify
 
 GRAPH = "encoder.onnx"
@@ -23,7 +24,7 @@ _REQUIRED = ("config.json", "tokenizer.json", _WEIGHTS)
 _OPTIONAL = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
 
 
-class ModelError(Exception):
+class ModelError(StartError):
     """A model cannot be used. The message says why, and what to do."""
 
 

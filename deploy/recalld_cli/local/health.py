@@ -60,7 +60,7 @@ def _answers(home: Home, launch: Launch, name: str) -> bool:
         return _reply(valkey_socket(home), b"PING\r\n").startswith(b"+PONG")
     if name in (SERVER, "gateway"):
         request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
-        return _reply(str(home.gateway_socket), request).startswith(b"HTTP/1.1 200") and _serves(launch.grpc)
+        return _reply(str(home.gateway_socket), request).startswith(b"HTTP/1.1 200") and _serves(launch.own_grpc(home))
     return _serves(service_address(home, name))
 
 
@@ -78,7 +78,9 @@ def _serves(address: str) -> bool:
     from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
     from grpc_health.v1.health_pb2_grpc import HealthStub
 
+    from recalld.transport import LIVENESS
+
     with suppress(grpc.RpcError), grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
-        answer = HealthStub(channel).Check(HealthCheckRequest(), timeout=_TIMEOUT)  # type: ignore[attr-defined]
+        answer = HealthStub(channel).Check(HealthCheckRequest(service=LIVENESS), timeout=_TIMEOUT)  # type: ignore[attr-defined]
         return bool(answer.status == HealthCheckResponse.SERVING)
     return False

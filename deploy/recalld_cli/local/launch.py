@@ -54,6 +54,10 @@ class Launch:
     def own_valkey(self) -> bool:
         return "RECALLD_REDIS_URL" not in self.variables
 
+    def own_grpc(self, home: Home) -> str:
+        """Where this machine's commands reach gRPC, without TLS."""
+        return home.plain_grpc if "RECALLD_TLS_CERT" in self.variables else self.grpc
+
     def is_older_than(self, version: str) -> bool:
         if version == self.version:
             return False

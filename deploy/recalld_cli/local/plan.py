@@ -52,10 +52,12 @@ def parts_plan(home: Home, launch: Launch, cache: Path) -> Plan:
     if not launch.split:
         return {SERVER: Program(command=[*serve, "all"], environment=shared)}
     shared["RECALLD_SERVICE_ADDRESS"] = service_address(home, "{service}")
-    # The gateway keeps the TCP port, on which it serves the gRPC calls of all.
-    listen = {part: "" if part == "gateway" else service_address(home, part) for part in launch.parts}
+    # The gateway keeps the TCP ports, and serves the gRPC calls of all.
+    own = {
+        part: {"RECALLD_GRPC_LISTEN": service_address(home, part), "RECALLD_METRICS_PORT": ""} for part in launch.parts
+    }
     return {
-        part: Program(command=[*serve, part], environment=shared | {"RECALLD_GRPC_LISTEN": listen[part]})
+        part: Program(command=[*serve, part], environment=shared if part == "gateway" else shared | own[part])
         for part in launch.parts
     }
 
@@ -66,6 +68,8 @@ def _parts_environment(home: Home, launch: Launch, cache: Path) -> dict[str, str
     return {
         "RECALLD_POSTGRES_URL": Cluster(home).url,
         "RECALLD_REDIS_URL": valkey_url(home),
+        # The supervisor starts a part again, and `up` must soon say that a URL is wrong.
+        "RECALLD_POSTGRES_WAIT": "0",
         **{name: value for name, value in os.environ.items() if value and not name.startswith(dropped)},
         **launch.variables,
         "RECALLD_HOME": str(home.root),

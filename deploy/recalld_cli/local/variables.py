@@ -7,6 +7,7 @@ from recalld_cli.local.launch import Launch
 
 # `up` sets these itself.
 _SET_BY_UP = ("home", "service_key", "first_key", "gateway_socket", "service_address", "grpc_listen")
+_PATHS = {f"RECALLD_{name}" for name in ("MODEL", "CACHE", "TLS_CERT", "TLS_KEY", "TLS_CA")}
 
 
 def chosen_variables() -> dict[str, str]:
@@ -33,9 +34,9 @@ def _candidates() -> dict[str, str]:
         if value and name.startswith("RECALLD_") and _field(name) not in _SET_BY_UP
     }
     # The server does not run in this folder.
-    for name in found.keys() & {"RECALLD_MODEL", "RECALLD_CACHE"}:
+    for name in found.keys() & _PATHS:
         folder = Path(found[name]).expanduser()
-        if name == "RECALLD_CACHE" or folder.is_dir():
+        if name != "RECALLD_MODEL" or folder.is_dir():
             found[name] = str(folder.absolute())
     return found
 
