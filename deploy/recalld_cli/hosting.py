@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 
 import uvloop
 
@@ -35,28 +36,32 @@ def serve(parts: Sequence[str], settings: Settings) -> None:
 
 
 async def _serve(parts: Sequence[str], settings: Settings) -> None:
+    runtime = Runtime(settings)
+    try:
+        with suppress(asyncio.CancelledError):
+            await _run(runtime, parts)
+    finally:
+        # Not `async with`: a task group on the stack would wrap a start-up fault in an exception group.
+        await runtime.aclose()
+
+
+async def _run(runtime: Runtime, parts: Sequence[str]) -> None:
     name = "recalld" if len(parts) == len(PARTS) else f"recalld-{'-'.join(parts)}"
     stop = asyncio.Event()
-    async with Runtime(settings) as runtime:
-        if GATEWAY not in parts:
-            runtime.admission.limit *= _FAN_OUT
-        starting = asyncio.current_task()
-        assert starting
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(
-                number, lambda: stop.set() if runtime.health.started else starting.cancel()
-            )
-        try:
-            await _start_observing(runtime, name)
-            await _start(runtime, parts)
-        except asyncio.CancelledError:
-            return
-        runtime.health.started = True
-        logger.info("%s is ready", name)
-        await stop.wait()
-        logger.info("%s is stopping", name)
-        runtime.health.draining = True
-        await asyncio.sleep(settings.drain_delay)
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, lambda: stop.set() if runtime.health.started else task.cancel())
+    if GATEWAY not in parts:
+        runtime.admission.limit *= _FAN_OUT
+    await _start_observing(runtime, name)
+    await _start(runtime, parts)
+    runtime.health.started = True
+    logger.info("%s is ready", name)
+    await stop.wait()
+    logger.info("%s is stopping", name)
+    runtime.health.draining = True
+    await asyncio.sleep(runtime.settings.drain_delay)
 
 
 async def _start_observing(runtime: Runtime, name: str) -> None:
@@ -76,7 +81,7 @@ async def _start(runtime: Runtime, parts: Sequence[str]) -> None:
         # Imported by name, so that a process loads only what it runs.
         await importlib.import_module(f"recalld_{part}.service").start(runtime)
     settings = runtime.settings
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    host = f"[{settings.host.strip('[]')}]" if ":" in settings.host else settings.host
     addresses = [settings.grpc_listen or f"{host}:{settings.grpc_port}"]
     if GATEWAY in parts and settings.tls_cert:
         home = Home(settings.home)

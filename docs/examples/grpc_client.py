@@ -22,7 +22,7 @@ async def main(target: str, key: str) -> None:
         await client.memory.AddFact(AddFactRequest(content="The staging database listens on port 6433."))
         found = await client.recall.Recall(RecallRequest(query="how do I reach staging?"), timeout=30)
         for hit in found.hits:
-            print(hit.id, hit.summary)
+            print(hit.id, hit.content)
 
 
 if __name__ == "__main__":

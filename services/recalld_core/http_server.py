@@ -23,6 +23,7 @@ class _Server(uvicorn.Server):
 
 
 def bind_port(host: str, port: int, setting: str) -> socket.socket:
+    host = host.strip("[]")
     try:
         if ":" in host:
             return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=host == "::")

@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2_grpc
 from grpc_health.v1.health import SERVICE_NAME as HEALTH_SERVICE
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse, HealthListResponse
 from grpc_reflection.v1alpha import reflection
 
 from recalld.errors import RecalldError
@@ -48,6 +48,9 @@ class _HealthService:
         if request.service not in self._names:
             await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service here.")
         return await self._status(request.service)
+
+    async def List(self, request: Message, context: Context) -> HealthListResponse:  # noqa: N802
+        return HealthListResponse(statuses={name: await self._status(name) for name in self._names})
 
     async def Watch(self, request: HealthCheckRequest, context: Context) -> AsyncIterator[HealthCheckResponse]:  # noqa: N802
         last = None
@@ -99,7 +102,7 @@ def _build(endpoints: Sequence[Endpoint], runtime: Runtime) -> grpc.aio.Server:
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(name, methods) for name, methods in services.items()]
     )
-    health_pb2_grpc.add_HealthServicer_to_server(_HealthService(runtime.health, services), server)
+    health_pb2_grpc.add_HealthServicer_to_server(_HealthService(runtime.health, services), server)  # type: ignore[arg-type]
     reflection.enable_server_reflection([*services, HEALTH_SERVICE, reflection.SERVICE_NAME], server)
     return server
 

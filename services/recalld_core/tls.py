@@ -11,7 +11,7 @@ from recalld_core.settings import Settings, StartError
 def client_credentials(settings: Settings, target: str) -> grpc.ChannelCredentials | None:
     if not settings.tls_cert or target.startswith("unix:"):
         return None
-    return grpc.ssl_channel_credentials(settings.tls_ca and settings.tls_ca.read_bytes())
+    return grpc.ssl_channel_credentials(settings.tls_ca.read_bytes() if settings.tls_ca else None)
 
 
 def server_credentials(settings: Settings, address: str) -> grpc.ServerCredentials | None:
