@@ -50,6 +50,9 @@ def check_fit_to_serve(parts: list[str], settings: Settings) -> None:
         check_port("RECALLD_PORT", settings.host, settings.port)
     if not settings.grpc_listen:
         check_port("RECALLD_GRPC_PORT", settings.host, settings.grpc_port)
+    calls_others = not set(parts) <= {"index", "profiles"} and not set(parts) >= set(SERVICES)
+    if calls_others and not settings.service_address:
+        raise CommandError("Set RECALLD_SERVICE_ADDRESS to where the other parts run: dns:///recalld-{service}:7438.")
 
 
 @contextmanager

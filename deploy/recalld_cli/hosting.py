@@ -15,7 +15,7 @@ from recalld_core.home import Home
 from recalld_core.logs import start_logging
 from recalld_core.runtime import Runtime
 from recalld_core.serving import serve_grpc
-from recalld_core.settings import Settings, StartError
+from recalld_core.settings import Settings
 
 GATEWAY = "gateway"
 PARTS = (*SERVICES, GATEWAY)
@@ -27,10 +27,6 @@ logger = logging.getLogger(__name__)
 
 
 def serve(parts: Sequence[str], settings: Settings) -> None:
-    if set(parts) not in ({"index"}, {"profiles"}, set(PARTS)) and "{service}" not in settings.service_address:
-        raise StartError(
-            "Set RECALLD_SERVICE_ADDRESS to where the other parts run, as in dns:///recalld-{service}:7438."
-        )
     start_logging(settings)
     uvloop.run(_serve(parts, settings))
 
@@ -51,7 +47,9 @@ async def _run(runtime: Runtime, parts: Sequence[str]) -> None:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, lambda: stop.set() if runtime.health.started else task.cancel())
+        asyncio.get_running_loop().add_signal_handler(
+            number, lambda: stop.set() if runtime.health.started else task.cancel()
+        )
     if GATEWAY not in parts:
         runtime.admission.limit *= _FAN_OUT
     await _start_observing(runtime, name)

@@ -19,6 +19,9 @@ def migrate_all() -> list[str]:
         home = Home()
         url = up(home, resume=True).variables.get("RECALLD_POSTGRES_URL", Cluster(home).url)
         settings = settings.model_copy(update={"postgres_url": SecretStr(url)})
+    if "postgres_wait" not in settings.model_fields_set:
+        # Someone at a terminal wants to hear at once that Postgres is not there.
+        settings = settings.model_copy(update={"postgres_wait": 0})
     services = services_with_schemas()
     with explaining_start_faults():
         asyncio.run(_migrate(settings, services))

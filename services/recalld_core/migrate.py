@@ -37,7 +37,9 @@ async def migrate(database: Database, service: str, patience: float) -> None:
             return await _apply_missing(database, service)
         except RecalldError:
             if time.monotonic() >= give_up:
-                raise StartError("The database cannot be reached. Check that it runs, and RECALLD_POSTGRES_URL.") from None
+                raise StartError(
+                    "The database cannot be reached. Check that it runs, and RECALLD_POSTGRES_URL."
+                ) from None
         if not announced:
             logger.warning("Waiting for Postgres")
             announced = True

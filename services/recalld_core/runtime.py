@@ -16,7 +16,7 @@ from recalld_core.endpoint import Endpoint
 from recalld_core.health import Health
 from recalld_core.migrate import migrate
 from recalld_core.peers import Peers
-from recalld_core.settings import Settings, StartError
+from recalld_core.settings import Settings
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +39,6 @@ class Runtime(AsyncExitStack):
 
     async def open_database(self, service: str) -> Database:
         """Connect to a service's own schema, and bring it up to date."""
-        if not self.settings.postgres_url:
-            raise StartError("Set RECALLD_POSTGRES_URL to a Postgres database, or run `recalld up`.")
         database = await Database.open(self.settings, service)
         self.push_async_callback(database.close)
         await migrate(database, service, self.settings.postgres_wait)

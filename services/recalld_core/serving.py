@@ -9,9 +9,9 @@ from typing import Any
 
 import grpc
 from google.protobuf.message import Message
-from grpc_health.v1 import health_pb2_grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_health.v1.health import SERVICE_NAME as HEALTH_SERVICE
-from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse, HealthListResponse
+from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_reflection.v1alpha import reflection
 
 from recalld.errors import RecalldError
@@ -49,8 +49,9 @@ class _HealthService:
             await context.abort(grpc.StatusCode.NOT_FOUND, "There is no such service here.")
         return await self._status(request.service)
 
-    async def List(self, request: Message, context: Context) -> HealthListResponse:  # noqa: N802
-        return HealthListResponse(statuses={name: await self._status(name) for name in self._names})
+    async def List(self, request: Message, context: Context) -> Any:  # noqa: N802
+        statuses = {name: await self._status(name) for name in self._names}
+        return health_pb2.HealthListResponse(statuses=statuses)  # type: ignore[attr-defined]
 
     async def Watch(self, request: HealthCheckRequest, context: Context) -> AsyncIterator[HealthCheckResponse]:  # noqa: N802
         last = None

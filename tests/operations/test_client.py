@@ -15,7 +15,6 @@ from recalld.v1.kv_pb2 import AppendValueRequest, GetValueRequest, SetValueReque
 from recalld.v1.memory_pb2 import ListFactsRequest
 from recalld.v1.profiles_pb2 import CreateProfileRequest
 from recalld.v1.profiles_pb2_grpc import ProfilesServiceStub
-from recalld_core.auth import CALLER_HEADER
 from tests.support.cluster import free_ports
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/grpc_client.py"

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import signal
-import ssl
 import subprocess
 from collections import Counter
 
@@ -23,7 +22,9 @@ READ = ListNamespacesRequest()
 
 
 async def reads_served(pod):
-    counts = re.findall(r'_count\{code="OK",kind="server",name="\S+/ListNamespaces"} (\S+)', (await pod.get("/metrics"))[1])
+    counts = re.findall(
+        r'_count\{code="OK",kind="server",name="\S+/ListNamespaces"} (\S+)', (await pod.get("/metrics"))[1]
+    )
     return sum(map(float, counts))
 
 
@@ -104,7 +105,9 @@ async def test_a_flood_that_outruns_the_event_loop_is_refused_too(cluster, new_c
     await cluster.add("gateway", RECALLD_MAX_CALLS="20").ready()
     client = await new_client(cluster)
 
-    outcomes = await asyncio.gather(*(client.profiles.ListNamespaces(READ) for _ in range(1500)), return_exceptions=True)
+    outcomes = await asyncio.gather(
+        *(client.profiles.ListNamespaces(READ) for _ in range(1500)), return_exceptions=True
+    )
 
     print(Counter(getattr(outcome, "message", "OK") for outcome in outcomes))
     assert {getattr(outcome, "code", "OK") for outcome in outcomes} == {"OK", "RESOURCE_EXHAUSTED"}
@@ -112,7 +115,9 @@ async def test_a_flood_that_outruns_the_event_loop_is_refused_too(cluster, new_c
 
 async def test_a_burst_of_a_few_hundred_writes_is_served(server, new_client):
     client = await new_client(server)
-    writes = (client.memory.AddFact(AddFactRequest(content=f"Shelf {n} holds crate {n}.", tags=["stock"])) for n in range(300))
+    writes = (
+        client.memory.AddFact(AddFactRequest(content=f"Shelf {n} holds crate {n}.", tags=["stock"])) for n in range(300)
+    )
 
     assert all(added.created for added in await asyncio.gather(*writes))
 

@@ -68,7 +68,9 @@ async def test_traces_metrics_and_logs_follow_a_call_and_hold_no_text_or_key(clu
     assert 'recalld_call_seconds_count{code="200",kind="http",name="/api/call"} 1.0' in metrics[gateway]
 
     spans = list(spans_by_process(collector.bodies))
-    [write] = [span for _, span in spans if span.name.endswith("/FindSimilar") and span.kind == span.SPAN_KIND_SERVER][:1]
+    [write] = [span for _, span in spans if span.name.endswith("/FindSimilar") and span.kind == span.SPAN_KIND_SERVER][
+        :1
+    ]
     trace = {(process, span.name.rpartition("/")[2]) for process, span in spans if span.trace_id == write.trace_id}
     assert trace >= {
         ("recalld-gateway", "call"),
