@@ -20,11 +20,12 @@ SIZE_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_metadata_size", 1 << 17),
 ]
 
+# Three quarters of a second in all: time to look up, and connect to, the replica that took a stopped one's place.
 _RETRY_POLICY = {
-    "maxAttempts": 4,
+    "maxAttempts": 5,
     "initialBackoff": "0.02s",
-    "maxBackoff": "0.2s",
-    "backoffMultiplier": 2,
+    "maxBackoff": "0.5s",
+    "backoffMultiplier": 3,
     # A server that is stopping cancels the calls that it has not begun.
     "retryableStatusCodes": ["UNAVAILABLE", "CANCELLED"],
 }
@@ -37,7 +38,7 @@ _CLIENT_OPTIONS = [
     ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),
-    ("grpc.dns_min_time_between_resolutions_ms", 500),
+    ("grpc.dns_min_time_between_resolutions_ms", 100),
     # gRPC's own back-off grows to two minutes, long after a service is back.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),

@@ -10,6 +10,7 @@ import pytest
 from recalld.client import Client
 from recalld.errors import RecalldError
 from recalld.transport import REQUEST_ID_HEADER
+from recalld.v1.actions_pb2 import LogActionRequest
 from recalld.v1.keys_pb2 import CreateKeyRequest
 from recalld.v1.kv_pb2 import AppendValueRequest, GetValueRequest, SetValueRequest
 from recalld.v1.memory_pb2 import ListFactsRequest
@@ -75,13 +76,20 @@ async def test_a_request_id_binds_only_the_same_request_of_the_same_account(serv
 
 
 async def test_a_repeat_names_the_record_that_the_first_call_made(server, new_client):
-    create = (await new_client(server)).profiles.CreateProfile
-    made = await create(CreateProfileRequest(name="garden"), metadata=SAME_ID)
+    log = (await new_client(server)).topics.LogAction
+    made = await log(LogActionRequest(summary="Moved the crates."), metadata=SAME_ID)
 
-    repeat = await refusal(create(CreateProfileRequest(name="garden"), metadata=SAME_ID))
+    repeat = await refusal(log(LogActionRequest(summary="Moved the crates."), metadata=SAME_ID))
 
-    assert (repeat.code, repeat.details) == ("ALREADY_APPLIED", {"ids": [made.profile.id]})
-    assert (await refusal(create(CreateProfileRequest(name="garden")))).code == "ALREADY_EXISTS"
+    assert (repeat.code, repeat.details) == ("ALREADY_APPLIED", {"ids": [made.action.id]})
+
+
+async def test_a_repeat_is_not_mistaken_for_a_clash_with_its_own_first_attempt(server, new_client):
+    create, request = (await new_client(server)).profiles.CreateProfile, CreateProfileRequest(name="garden")
+    await create(request, metadata=SAME_ID)
+
+    assert (await refusal(create(request, metadata=SAME_ID))).code == "ALREADY_APPLIED"
+    assert (await refusal(create(request))).code == "ALREADY_EXISTS"
 
 
 async def test_a_refused_call_can_be_sent_again_under_its_id(server, new_client):

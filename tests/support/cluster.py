@@ -68,6 +68,7 @@ class Pod(Process):
         self.address = address
         self.grpc = f"{address}:{environment['RECALLD_GRPC_PORT']}"
         self.is_ready = False
+        self.is_deleted = False
 
     async def get(self, path, port="RECALLD_METRICS_PORT", seconds=30):
         """The status and text of an HTTP answer, or 0 if there is none."""
@@ -93,6 +94,7 @@ class Pod(Process):
     async def stop(self):
         self.popen.terminate()
         assert await self.ended() == 0, self.log.read_text()
+        self.is_deleted = True
 
 
 class Cluster(AsyncExitStack):
@@ -192,11 +194,11 @@ class Cluster(AsyncExitStack):
             connection.terminate()
 
     def resolve(self, request, handler):
-        """Answer a DNS query with the addresses of a part's ready pods."""
+        """Answer a DNS query with the addresses of a part's pods, ready or not."""
         name, reply = request.q.qname, request.reply()
         part = self.hosts.get(str(name).rstrip("."), str(name).partition(".")[0])
-        for pod in self.replicas(part):
-            if pod.is_ready and request.q.qtype == QTYPE.A:
+        for pod in self.pods:
+            if pod.part == part and not pod.is_deleted and request.q.qtype == QTYPE.A:
                 reply.add_answer(RR(name, rdata=A(pod.address)))
         return reply
 
