@@ -91,7 +91,8 @@ class RecalldError(Exception):
                 return cls(Code(info.reason), status.message, **details)
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return too_slow(peer)
-        if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+        # gRPC itself cancels a call that finds the server's backlog full.
+        if error.code() in (grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.CANCELLED):
             return cls(Code.RESOURCE_EXHAUSTED, f"{peer} has no room for this call. Try again shortly.")
         return unavailable(peer)
 

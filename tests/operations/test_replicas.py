@@ -4,7 +4,6 @@ import asyncio
 import re
 import signal
 import subprocess
-from collections import Counter
 
 import grpc
 import pytest
@@ -109,7 +108,6 @@ async def test_a_flood_that_outruns_the_event_loop_is_refused_too(cluster, new_c
         *(client.profiles.ListNamespaces(READ) for _ in range(1500)), return_exceptions=True
     )
 
-    print(Counter(getattr(outcome, "message", "OK") for outcome in outcomes))
     assert {getattr(outcome, "code", "OK") for outcome in outcomes} == {"OK", "RESOURCE_EXHAUSTED"}
 
 

@@ -38,7 +38,7 @@ def spans_by_process(bodies):
 
 async def test_traces_metrics_and_logs_follow_a_call_and_hold_no_text_or_key(cluster, collector, new_user):
     cluster.settings["OTEL_EXPORTER_OTLP_ENDPOINT"] = f"http://127.0.0.1:{collector.server_port}"
-    for part in ("index", "profiles"):
+    for part in ("index", "profiles", "topics"):
         cluster.add(part)
     await cluster.all_ready()
     memory = await cluster.add("memory").ready()
