@@ -34,7 +34,7 @@ ARCHIVE = Archive(
     # The voice service takes its holds again for the registers that it imports.
     left_out=["contact_holds"],
     before=[sql.alias_own_contacts],
-    after=[sql.list_own_contacts_first, sql.free_lone_facts],
+    after=[sql.free_lone_facts],
     faults={
         "`is_self` must be true exactly for the contact whose id follows from its profile's.": sql.false_selves,
         "`content` must not be blank.": sql.blank_facts,

@@ -5,9 +5,6 @@ SELECT replace(in_file, 'profile_', 'contact_'), replace(here, 'profile_', 'cont
 WHERE starts_with(in_file, 'profile_')
 ON CONFLICT DO NOTHING;
 
--- name: list_own_contacts_first
-UPDATE contacts SET seq = 0 WHERE account_id = :account AND id IN (SELECT id FROM new_contacts WHERE is_self);
-
 -- name: free_lone_facts
 -- Its rivals were here already, and not in its conflict.
 UPDATE facts SET state = 'active', conflict_id = NULL

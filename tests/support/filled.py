@@ -29,6 +29,7 @@ async def fill(user, agent):
 
     await agent.add_persona_subject(name="Mirela", aliases=["Mimi"], summary="Leads QA.")
     await agent.remember("Prefers short messages.", subject="Mimi")
+    await agent.remember("Prefers short messages.", subject="Mirela")  # A repeat leaves a gap in `seq`.
     await agent.remember("I write in British English.", kind="persona")
     fact = await agent.remember("Staging listens on port 5432.", tags=["ops"], topicId=topic)
     await agent.fact_update(id=fact, content="Staging listens on port 6433.", expiresAt="9999-12-31")

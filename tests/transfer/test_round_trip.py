@@ -5,7 +5,9 @@ import stat
 
 import pytest
 
+from recalld_core.ids import new_id
 from recalld_core.transfer.archive import CORE_TABLES
+from recalld_core.transfer.file_format import header, row_line, trailer
 from tests.support.filled import fill, read_everything
 from tests.support.git import make_repository
 from tests.support.internal import call_as
@@ -20,7 +22,9 @@ def file(tmp_path):
 
 
 def rows_in(file):
-    return [json.loads(line) for line in file.read_bytes().splitlines()[1:-1]]
+    """Without `seq`, which an import draws anew."""
+    entries = map(json.loads, file.read_bytes().splitlines()[1:-1])
+    return [(entry["table"], entry["row"] | {"seq": None}) for entry in entries]
 
 
 async def test_every_table_is_exported_or_said_not_to_be(server):
@@ -177,3 +181,52 @@ async def test_an_import_that_is_cut_off_is_completed_by_running_it_again(
 
     await command(newcomer, "export", tmp_path / "again.jsonl")
     assert rows_in(tmp_path / "again.jsonl") == rows_in(file)
+
+
+async def test_a_file_of_many_batches_keeps_its_order_and_its_line_numbers(user, command, file):
+    profile = {"id": new_id("profile"), "name": "large", "name_key": "large"}
+    # Retired, so that the shared server has nothing to embed.
+    about = {"profile_id": profile["id"], "kind": "fact", "status": "verified", "state": "retired", "standalone": True}
+    facts = [{"id": new_id("fact"), "content": f"{number} {'x' * 400}", **about} for number in range(5000)]
+
+    def write(facts):
+        rows = [row_line("profiles.profiles", profile), *(row_line("memory.facts", fact) for fact in facts)]
+        file.write_text("".join([header(), *rows, trailer(len(rows))]))
+
+    write([*facts[:4321], facts[4321] | {"kind": "rumour"}, *facts[4322:]])
+    assert "line 4324: " in (await command(user, "import", file, check=False)).stderr
+    write(facts)
+    await command(user, "import", file)
+    await command(user, "export", file)
+
+    assert [row["id"] for _, row in rows_in(file)[1:]] == [fact["id"] for fact in facts]
+
+
+async def test_whatever_the_tools_accept_can_be_imported(user, agent, newcomer, command, file):
+    for number, content in enumerate([f"# {'long ' * 9000}\n\nText.", f"\ufeff---\na: b\n---\n{' ' * 50_000}x", "#"]):
+        await agent.add_knowledge(title=str(number), content=content)
+    await agent.remember("\u2028" * 7999 + "x")
+    await agent.log_action(summary="s" * 8000, details="d" * 16_000, tags=[f"{n:0100}" for n in range(50)])
+    await agent.kv_set(namespace="n", key="k" * 500, value="\x01" * (1 << 20))
+    await agent.add_asset(kind="agent", name="big", body="\ufeffé\r\n" * 100_000)
+    await agent.propose_rule(text="x" * 8000, evidence="y" * 8000, slug="Ünï_cöde " * 8)
+    await command(user, "export", file)
+    exported = rows_in(file)
+
+    await command(newcomer, "import", file, "--wait", "0")
+
+    await command(newcomer, "export", file)
+    assert rows_in(file) == exported
+
+
+async def test_an_export_made_during_writes_can_be_imported(user, agent, newcomer, command, file):
+    async def write():
+        while not exporting.done():
+            action = (await agent.log_action(summary="Ran the tests."))["action"]["id"]
+            await agent.add_event(actionId=action, content="3 passed")
+
+    await agent.create_topic(title="Tests")
+    exporting = asyncio.ensure_future(command(user, "export", file))
+    await asyncio.gather(write(), write(), exporting)
+
+    assert "Added: profiles 1, topics 1, actions" in (await command(newcomer, "import", file)).stdout

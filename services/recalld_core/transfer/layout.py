@@ -39,6 +39,7 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "profile_id": (_is_text, "a profile's id"),
     "text[]": (lambda value: isinstance(value, list) and all(map(_is_text, value)), "a list of strings"),
     "integer": (lambda value: type(value) is int and 0 <= value <= _MAX_INTEGER, f"a number from 0 to {_MAX_INTEGER}"),
+    "bigint": (lambda value: type(value) is int and 0 <= value < 2**63, "a whole number"),
     "boolean": (lambda value: isinstance(value, bool), "true or false"),
     "timestamp with time zone": (_is_time, "an RFC 3339 time with an offset"),
     "jsonb": (lambda value: isinstance(value, dict | list), "an object or a list"),
@@ -48,17 +49,15 @@ _TYPES: dict[str, tuple[Callable[[Any], bool], str]] = {
 @dataclass(frozen=True, slots=True)
 class Layout:
     table: Table
-    # Those that a file holds: not `account_id`, `seq`, or what Postgres computes.
+    # Those that a file holds: not `account_id`, or what Postgres computes.
     columns: dict[str, Row]
     # The primary key, without `account_id`.
     key: list[str]
-    has_seq: bool
 
     @classmethod
     async def read(cls, db: Querier, table: Table) -> "Layout":
-        found = {column["name"]: column for column in await db.all(sql.columns, table=table.name)}
-        columns = {name: column for name, column in found.items() if name not in ("account_id", "seq")}
-        return cls(table, columns, [name for name, column in columns.items() if column["in_key"]], "seq" in found)
+        columns = {column["name"]: column for column in await db.all(sql.columns, table=table.name)}
+        return cls(table, columns, [name for name, column in columns.items() if column["in_key"]])
 
     @property
     def column_list(self) -> str:

@@ -21,6 +21,8 @@ sql = Queries(__name__)
 _BAD_ROW = (asyncpg.DataError, asyncpg.IntegrityConstraintViolationError, asyncpg.ProgramLimitExceededError)
 # From this many new rows on, queries should not wait for Postgres to notice them.
 _WORTH_ANALYSING = 1000
+# Further apart than this, no two records are neighbours.
+_LONGEST_GAP = 65
 
 
 def at_line(line: int, problem: str) -> RecalldError:
@@ -134,7 +136,8 @@ class Load:
     async def _insert(self, layout: Layout) -> None:
         table, columns = layout.table, layout.column_list
         key = ", ".join(f'"{column}"' for column in ("account_id", *layout.key))
-        # In the file's order, which `seq` then follows.
+        if "seq" in layout.columns:
+            await self._renumber(table.name)
         await self._blaming_a_line(
             f"INSERT INTO {table.name} (account_id, {columns}) SELECT :account, {columns} FROM new_{table.name}"
             f" WHERE line BETWEEN :first AND :last ORDER BY line ON CONFLICT ({key}) DO NOTHING"
@@ -153,6 +156,26 @@ class Load:
         if table.id_type:
             [merged] = await self._tx.column(sql.count_merged, id_type=table.id_type)
             self._response.outcomes.add(table=table.name, added=added, merged=merged)
+
+    async def _renumber(self, name: str) -> None:
+        """Draw `seq` anew, in the file's order. Short gaps are kept, since recall ranks a record by its neighbours.
+
+        A `seq` of 0 pins a row to the start of its list, and stays.
+        """
+        if self._request.step == pb.IMPORT_STEP_REHEARSE:
+            await self._run(f"UPDATE new_{name} SET seq = line")
+            return
+        await self._run(
+            "WITH steps AS MATERIALIZED ("
+            " SELECT line, least(greatest(seq - lag(seq, 1, 0::bigint) OVER (ORDER BY line), 1), :longest) AS step"
+            f" FROM new_{name} WHERE seq IS DISTINCT FROM 0 ORDER BY line"
+            "), drawn AS MATERIALIZED ("
+            " SELECT line, (SELECT max(nextval(:sequence::text::regclass)) FROM generate_series(1, step)) AS seq"
+            " FROM steps"
+            f") UPDATE new_{name} AS new SET seq = drawn.seq FROM drawn WHERE drawn.line = new.line",
+            sequence=f"{name}_seq_seq",
+            longest=_LONGEST_GAP,
+        )
 
     async def _blaming_a_line(self, statement: str, **values: Any) -> None:
         """Run a statement over all lines. If Postgres refuses it, halve them until one is left to blame."""

@@ -75,7 +75,11 @@ class Transfers:
             await tx.connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             for name, layout in layouts.items():
                 scope = _in_profile(layouts, name) if profile_id else "true"
-                order = "seq" if layout.has_seq else ", ".join(f'"{column}"' for column in ("account_id", *layout.key))
+                order = (
+                    "seq"
+                    if "seq" in layout.columns
+                    else ", ".join(f'"{column}"' for column in ("account_id", *layout.key))
+                )
                 snapshot = Query.parse(
                     "WITH staged AS (INSERT INTO staged_rows (account_id, transfer_id, line, table_name, columns)"
                     f" SELECT :account, :transfer, :rows + row_number() OVER (ORDER BY {order}), :name,"
