@@ -28,8 +28,10 @@ def sort_lines(text: bytes, first: int, services: Sequence[str]) -> tuple[dict[s
                     raise at_line(number, f"An export has no table {quoted(name)}.")
                 rows.setdefault(service, []).append(StagedRow(line=number, table=table, columns=_json(number, row)))
             case {"format": name, "version": version} if name == FORMAT:
+                if not isinstance(version, int):
+                    raise at_line(number, "`version` must be a whole number.")
                 if version != FORMAT_VERSION:
-                    problem = f"The file has version {quoted(str(version))}, and this server reads {FORMAT_VERSION}."
+                    problem = f"The file has version {version}, and this server reads {FORMAT_VERSION}."
                     raise at_line(number, f"{problem} Upgrade recalld.")
             case {"end": True, "rows": int(count)}:
                 declared = count

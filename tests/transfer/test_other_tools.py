@@ -90,7 +90,7 @@ def test_the_memories_of_several_users_say_whose_they_are():
         (json.dumps(MEMORIES, indent=1)[:-30].encode(), "cut short"),
         (json.dumps(MEMORIES).encode("utf-16"), "not UTF-8"),
         (b'{"full_name": "Ana"}', "schema of your own"),
-        (b'[{"memory": "a"}, {"memory": "b", "created_at": "01/02/2024"}]', "item 2: .* is not a time"),
+        (b'[{"memory": "a"}, {"memory": "b", "created_at": "01/02/2024"}]', "item 2 of the list: .* is not a time"),
         (json.dumps([{"memory": "x" * 8001}]).encode(), "over the limit"),
         (b'[{"memory": "\\ud800"}]', "surrogate"),
     ],

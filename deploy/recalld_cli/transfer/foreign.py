@@ -84,14 +84,14 @@ def _values(text: str) -> Iterator[Entry]:
 
 def _entries(place: str, value: Any) -> Iterator[Entry]:
     """The items of a list, or of the lists that a response wraps them in."""
-    lists = {"item": value} if isinstance(value, list) else {}
+    lists = {"the list": value} if isinstance(value, list) else {}
     if isinstance(value, dict):
         names = ("results", "memories", "entities", "relations")
         lists = {name: value[name] for name in names if isinstance(value.get(name), list)}
     if not lists:
         yield place, value
     for name, items in lists.items():
-        yield from ((f"{place}, {name} {number}", item) for number, item in enumerate(items, start=1))
+        yield from ((f"{place}, item {number} of {name}", item) for number, item in enumerate(items, start=1))
 
 
 def _notes(place: str, entry: Any) -> list[Note]:

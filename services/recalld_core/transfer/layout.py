@@ -71,7 +71,7 @@ class Layout:
         for name, column in self.columns.items():
             fits, expected = _TYPES[column["type"]]
             if not (fits(row[name]) if row.get(name) is not None else column["optional"]):
-                raise invalid(name, f"must be {expected}.")
+                raise invalid(name, f"must be {expected}." if name in row else "is missing.")
         if "id" in self.columns and not ((match := _ID.fullmatch(row["id"])) and match[1] == self.table.id_type):
             raise invalid("id", f"must be an id such as {self.table.id_type}_0123456789ab.")
         if _characters([value for name, value in row.items() if name not in self.table.paged]) > _MAX_ROW_CHARACTERS:
