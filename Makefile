@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUBS := gateway/recalld_gateway/catalogue.json
 
-.PHONY: install demo test lint format reference lock
+.PHONY: install demo test lint breaking format reference lock
 
 install: $(STUBS)
 
@@ -32,6 +32,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint protos/recalld/descriptors.binpb --config protos/buf.yaml --path recalld
+
+# Fails if the protos would break a client of the revision AGAINST.
+AGAINST ?= origin/main
+breaking: install
+	rm -rf .tools/against && mkdir -p .tools/against
+	git archive $(AGAINST) protos services gateway | tar -x -C .tools/against
+	$(BIN)/python .tools/against/protos/generate.py
+	$(BIN)/buf breaking protos/recalld/descriptors.binpb --config protos/buf.yaml --path recalld \
+		--against .tools/against/protos/recalld/descriptors.binpb
 
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
