@@ -31,11 +31,14 @@ from recalld_index.store import (
 
 logger = logging.getLogger(__name__)
 
-_INDEXES = {
-    # Not marked `is_tenant`: with it, a graph search under a large profile's filter can miss every result.
+_INDEXES: dict[str, models.PayloadFieldSchema] = {
+    # These add links to the graph. None is `is_tenant`, with which a large profile's search can miss every result.
     **dict.fromkeys(KEYWORD_FIELDS, models.PayloadSchemaType.KEYWORD),
-    "digest": models.PayloadSchemaType.KEYWORD,
-    **dict.fromkeys(NUMBER_FIELDS, models.PayloadSchemaType.INTEGER),
+    "digest": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, enable_hnsw=False),
+    **dict.fromkeys(
+        NUMBER_FIELDS,
+        models.IntegerIndexParams(type=models.IntegerIndexType.INTEGER, lookup=True, range=True, enable_hnsw=False),
+    ),
 }
 _GRAPH_SEARCH = models.SearchParams(
     hnsw_ef=256,

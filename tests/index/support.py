@@ -4,6 +4,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from unittest import mock
 
+import pytest
+
 from recalld.v1 import index_pb2 as pb
 from recalld_core.caller import Caller, acting_as
 from recalld_core.runtime import Runtime
@@ -11,6 +13,8 @@ from recalld_core.settings import Settings
 from recalld_index import remote, service
 
 FACT, RULE, SECTION = pb.RECORD_TYPE_FACT, pb.RECORD_TYPE_RULE, pb.RECORD_TYPE_SECTION
+# Local mode warns that it has no indexes.
+IGNORE_LOCAL_MODE = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
 
 
 @asynccontextmanager

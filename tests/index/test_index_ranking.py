@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from recalld_index.keywords import count_terms, terms_of
 from recalld_index.queries import parts_of
-from tests.index.support import RULE, record
+from tests.index.support import IGNORE_LOCAL_MODE, RULE, record
+
+pytestmark = IGNORE_LOCAL_MODE
 
 CHORES = ["watered the garden", "painted the fence", "repaired a bicycle", "baked bread", "sorted old photographs"]
 

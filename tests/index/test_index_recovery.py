@@ -16,10 +16,10 @@ from recalld_index import keywords
 from recalld_index.edge.shard import Shard
 from recalld_index.remote import RemoteStore
 from recalld_index.store import ByMeaning, Changes, Layout, Lookup, OneOf, Point, Selection
-from tests.index.support import Client, record, running_index
+from tests.index.support import IGNORE_LOCAL_MODE, Client, record, running_index
 from tests.index.tiny_model import write_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*[Ll]ocal (mode|Qdrant)")
+pytestmark = IGNORE_LOCAL_MODE
 
 HOST = record("host", "The staging host is heron")
 

@@ -7,7 +7,9 @@ import pytest
 
 from recalld.v1.index_pb2 import RecordFilter
 from recalld_index.encoder import Encoder
-from tests.index.support import FACT, RULE, SECTION, record
+from tests.index.support import FACT, IGNORE_LOCAL_MODE, RULE, SECTION, record
+
+pytestmark = IGNORE_LOCAL_MODE
 
 FACTS = {
     "staging": "The staging database listens on port 6433.",

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,13 +46,18 @@ def _wait_for_predecessor(lock: int, parent: socket.socket) -> None:
 
 
 def _serve(parent: socket.socket, folder: Folder) -> None:
+    last_busy = time.monotonic()
     while True:
-        while not select.select([parent], [], [], _IDLE_SECONDS)[0]:
+        if select.select([parent], [], [], _IDLE_SECONDS)[0]:
+            [size] = LENGTH.unpack(_read(parent, LENGTH.size))
+            method, arguments = pickle.loads(_read(parent, size))
+            target = folder if hasattr(folder, method) else folder.shard
+            parent.sendall(frame(getattr(target, method)(*arguments)))
+            # Owners ask for the generation all the time, and nobody waits for them.
+            if method != "generation":
+                last_busy = time.monotonic()
+        if time.monotonic() - last_busy >= _IDLE_SECONDS:
             folder.tidy()
-        [size] = LENGTH.unpack(_read(parent, LENGTH.size))
-        method, arguments = pickle.loads(_read(parent, size))
-        target = folder if hasattr(folder, method) else folder.shard
-        parent.sendall(frame(getattr(target, method)(*arguments)))
 
 
 def _read(parent: socket.socket, size: int) -> bytes:
