@@ -60,10 +60,11 @@ class RunningClient:
 
     async def wait_for(self, **wanted):
         """The next message that has these values."""
-        while True:
-            message = await asyncio.wait_for(self._messages.get(), PATIENCE)
-            if message.items() >= wanted.items():
-                return message
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                message = await self._messages.get()
+                if message.items() >= wanted.items():
+                    return message
 
     async def _read(self):
         async for line in self.process.stdout:

@@ -24,8 +24,8 @@ class ClaudeCode(RunningClient):
         self.type(text)
         return await self.model.turn()
 
-    async def finish(self, turn):
-        turn.say()
+    async def finish(self, turn, text="Done."):
+        turn.say(text)
         await self.wait_for(type="result")
 
     async def notice(self, text="Go on."):
@@ -84,7 +84,7 @@ async def test_the_notice_is_followed_and_comes_again_after_an_edit_and_a_compac
         await client.read_what_is_cited()
         assert "All read" in await client.notice()
 
-        await client.finish(await client.prompt("/compact"))
+        await client.finish(await client.prompt("/compact"), f"<summary>{'We read the rules. ' * 50}</summary>")
         notice = await client.notice()
         assert "1 unread" in notice
         assert "not fetched yet" in notice
@@ -168,6 +168,8 @@ async def test_assets_are_usable_at_once_their_runs_are_kept_and_topic_mode_file
         turn, _ = await client.model.use(turn, ("Bash", {"command": "exit 3"}))
         await client.finish(turn)
 
+    # With --print, the names that can be typed are fixed at the launch.
+    async with claude() as client:
         turn = await client.prompt("/greet Ada")
         assert "Greet Ada warmly." in turn.text
         turn, _ = await client.call(turn, ("enter_topic", {"id": topic}))

@@ -23,7 +23,7 @@ async def test_assets_are_written_replaced_and_removed_unseen_by_git(agent, sess
     assert files_in(root) == ["commands/ship.md", "skills/deploy/SKILL.md", "skills/deploy/run [all].sh"]
     assert (root / "skills/deploy/run [all].sh").stat().st_mode & 0o100
     await start(session, client="omp")
-    assert files_in(agent.folder / ".omp") == files_in(root)
+    assert files_in(agent.folder / ".omp") == ["commands/.ignore", *files_in(root)]
     assert git(agent.folder, "status", "--porcelain") == ""
 
     await agent.update_asset(id="ship", body="Ship it twice.")

@@ -18,6 +18,8 @@ from recalld_core.place import shared_git_folder
 from recalld_gateway.sessions.rule_copy import replace_privately
 
 _ASSET_FOLDERS = ("skills", "commands", "agents", "assets")
+# Oh-My-Pi passes over commands that git ignores, unless this says otherwise.
+_SHOW_COMMANDS = {"path": "commands/.ignore", "content": "!*.md\n", "executable": False}
 
 
 def sync(home: Home, project: Path, client_folder: str, files: list[dict[str, Any]]) -> tuple[bool, list[str]]:
@@ -26,6 +28,8 @@ def sync(home: Home, project: Path, client_folder: str, files: list[dict[str, An
     record = home.hooks / "assets" / f"{_digest(os.fsencode(root))[:24]}.json"
     if not project.is_dir() or not (files or record.exists()):
         return False, []
+    if client_folder == ".omp" and any(file["path"].startswith("commands/") for file in files):
+        files = [*files, _SHOW_COMMANDS]
     record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(record.with_suffix(".lock")):
         try:

@@ -89,7 +89,7 @@ def _exchange(client: Client, home: Home, event: Event) -> dict[str, Any]:
     try:
         return _within(_patience(), send)
     except ServerDown:
-        if event.name != "SessionStart" or event.cause == "compact" or home.login.exists():
+        if event.name != "SessionStart" or event.cause in ("compact", "preload") or home.login.exists():
             raise
     _within(give_up - time.monotonic() - 1, client.start_server, late="The server is still starting.")
     return _within(give_up - time.monotonic(), send)

@@ -15,7 +15,8 @@ _SHOWN = ("SessionStart", "UserPromptSubmit", "PreToolUse")
 def answer_without_server(event: Event, client: Client, home: Home, cause: str) -> Answer:
     result = _apply_guards(event, client)
     with suppress(OSError):
-        if event.name in _SHOWN and OutageMarks(home).claim(event.session_id):
+        # A preload is followed by the session's start, which may yet bring the server up.
+        if event.name in _SHOWN and event.cause != "preload" and OutageMarks(home).claim(event.session_id):
             effect = "Memory is off for now; ask and deny rules hold from their last copy."
             cure = "" if "`recalld " in cause else " Run `recalld doctor`."
             result["systemMessage"] = f"recalld: {harmless(cause[:300])} {effect}{cure}"

@@ -46,10 +46,18 @@ const isMcpPath = ({ toolName, input }) => ["read", "write"].includes(toolName) 
 
 const asMessage = (content) => ({ customType: "recalld", content, display: false });
 
+function tellUser(ctx, { systemMessage }) {
+  if (systemMessage && ctx.hasUI) ctx.ui.notify(systemMessage, "warning");
+  else if (systemMessage) console.error(systemMessage);
+}
+
 const confirmCall = (ctx, reason, { toolName, input }) =>
   ctx.hasUI && ctx.ui.confirm(`Allow ${toolName}?`, `${reason}\n\n${JSON.stringify(input, null, 1).slice(0, 2000)}`);
 
-export default function recalld(pi) {
+export default async function recalld(pi) {
+  // Oh-My-Pi looks for skills and commands before a session starts, so they are fetched as it loads.
+  const preload = { hook_event_name: "SessionStart", source: "preload", client: "omp" };
+  const preloaded = sessions.size ? {} : await runHook(preload, process.cwd(), true);
   let identity = {};
   let folder = process.cwd();
   // Whether a call of this turn was stopped, so that the end of the turn matters.
@@ -58,8 +66,7 @@ export default function recalld(pi) {
   async function send(name, ctx, fields = {}, direct = false) {
     const event = { hook_event_name: name, client: "omp", cwd: ctx.cwd, model: ctx.model?.id, ...identity, ...fields };
     const answer = await runHook(event, folder, direct);
-    if (answer.systemMessage && ctx.hasUI) ctx.ui.notify(answer.systemMessage, "warning");
-    else if (answer.systemMessage) console.error(answer.systemMessage);
+    tellUser(ctx, answer);
     return answer.hookSpecificOutput ?? {};
   }
 
@@ -71,6 +78,7 @@ export default function recalld(pi) {
   }
 
   pi.on("session_start", async (_, ctx) => {
+    tellUser(ctx, preloaded);
     const manager = ctx.sessionManager;
     const parentFile = manager.getHeader()?.parentSession;
     const parent = parentFile && sessions.get(parentFile);
