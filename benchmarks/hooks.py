@@ -1,6 +1,6 @@
 """Time the plugin's hooks, from process start to exit, against a bare start of curl.
 
-    python -m benchmarks.hooks [--facts 10000] [--rules 200] [--rounds 200]
+python -m benchmarks.hooks [--facts 10000] [--rules 200] [--rounds 200]
 """
 
 import argparse
@@ -19,6 +19,7 @@ PARTS = ("queue", "cache", "database", "worker", "scheduler", "proxy", "bucket",
 CLAIMS = ("listens on port {}", "retries after {} ms", "keeps {} entries", "is owned by team {}", "runs on node {}")
 # The floor: a curl that starts, and does nothing.
 BARE_CURL = ("curl", "-q", "--silent", "file:///dev/null")
+PROMPTS_A_SESSION = 25
 LIMITS = {"prompt hook": 4, "tool hook": 2}
 
 
@@ -47,6 +48,7 @@ class Hooks:
         scratch = {"CLAUDE_CONFIG_DIR": str(installation.root / "claude"), "CLAUDE_PROJECT_DIR": str(folder)}
         self._environment = installation.environment | scratch
         self._folder = folder
+        self.session = ""
         subprocess.run([*RECALLD, "install", "claude-code", "--no-allow-tools"], env=self._environment, check=True)
         self._plugin = installation.home / "plugins/claude-code/claude-code"
         self._entries = json.loads((self._plugin / "hooks/hooks.json").read_bytes())["hooks"]
@@ -54,7 +56,7 @@ class Hooks:
     def send(self, name: str, **fields: Any) -> tuple[float, str]:
         entry = self._entries[name][0]["hooks"][0]
         arguments = [word.replace("${CLAUDE_PLUGIN_ROOT}", str(self._plugin)) for word in entry["args"]]
-        event = {"hook_event_name": name, "session_id": "benchmark", "cwd": str(self._folder), **fields}
+        event = {"hook_event_name": name, "session_id": self.session, "cwd": str(self._folder), **fields}
         return self.time(entry["command"], *arguments, data=json.dumps(event).encode())
 
     def time(self, *command: str, data: bytes = b"") -> tuple[float, str]:
@@ -66,8 +68,10 @@ class Hooks:
 def measure(hooks: Hooks, rounds: int, chance: random.Random) -> dict[str, list[float]]:
     """The three take turns, so that a busy moment falls on all alike. No prompt or call comes twice."""
     times = defaultdict(list)
-    hooks.send("SessionStart", source="startup")
     for number in range(rounds):
+        if number % PROMPTS_A_SESSION == 0:
+            hooks.session = f"session-{number}"
+            hooks.send("SessionStart", source="startup")
         times["bare curl"].append(hooks.time(*BARE_CURL)[0])
         prompt = f"Why is the {chance.choice(SERVICES)} {chance.choice(PARTS)} {number} slow, and what is its port?"
         elapsed, notice = hooks.send("UserPromptSubmit", prompt=prompt)

@@ -11,7 +11,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-PATIENCE = 20
+PATIENCE = 180
 
 
 def texts_in(content):

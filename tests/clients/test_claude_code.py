@@ -1,14 +1,14 @@
 """The real Claude Code, with the plugin as `recalld install` leaves it. All is read from the model's requests."""
 
-import asyncio
 import json
-import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.clients.running import TOOLS, RunningClient, environment, installed, own_network, running
+from tests.clients.running import TOOLS, RunningClient, installed, running
 from tests.hooks.support import FORCED_PUSH, add_rule, add_voice, cited, forbid_forced_pushes, match
 from tests.support.git import git
+from tests.support.installation import RECALLD
 
 pytestmark = pytest.mark.claude_code
 
@@ -204,8 +204,15 @@ async def test_after_uninstall_the_plugin_is_gone(local, user, agent, claude):
     assert PREFIX not in json.dumps(turn.body)
 
 
-async def test_the_marketplace_at_the_repositorys_root_is_valid(tmp_path):
-    for folder in (TOOLS.parent, TOOLS.parent / "gateway/recalld_gateway/plugins/claude-code"):
-        command = [*own_network(), installed(PROGRAM), "plugin", "validate", folder]
-        done = await asyncio.to_thread(subprocess.run, command, env=environment(tmp_path), capture_output=True)
-        assert done.returncode == 0, done.stdout
+async def test_the_plugin_also_works_from_the_marketplace_at_the_repositorys_root(local, user, agent):
+    await add_rule(agent, "small-commits")
+    settings = {
+        "extraKnownMarketplaces": {"recalld": {"source": {"source": "directory", "path": str(TOOLS.parent)}}},
+        "enabledPlugins": {"recalld@recalld": True},
+        "permissions": {"allow": [f"{PREFIX}read_rules"]},
+        "env": {"PATH": f"{Path(RECALLD).parent}:/usr/bin:/bin", "RECALLD_HOME": str(local.home.root)},
+    }
+    (user.folder(".claude") / "settings.json").write_text(json.dumps(settings))
+    async with launch(user, agent) as client:
+        await client.read_what_is_cited()
+        assert "All read" in await client.notice()

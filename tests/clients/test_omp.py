@@ -149,6 +149,8 @@ async def test_assets_are_usable_and_their_runs_are_kept(agent, omp):
         turn, [skill] = await client.model.use(turn, ("read", {"path": "skill://deploy"}))
         assert "Run the ship script." in skill
         await client.finish(turn)
+    # It had already found that there was no .omp folder to take commands from.
+    async with omp() as client:
         turn = await client.prompt("/greet Ada")
         assert "Greet Ada warmly." in turn.text
         await client.finish(turn)

@@ -77,6 +77,12 @@ async def test_the_usual_path_needs_no_python_and_leaves_no_prompt_behind(local,
     assert not any(b"xylophone" in data for data in (*kept, *(path.read_bytes() for path in files)))
 
 
+async def test_hooks_work_without_curl(agent, session):
+    await forbid_forced_pushes(agent)
+    session.env["PATH"] = session.env["PATH"].partition(":")[0]
+    assert await session.decision("Bash", FORCED_PUSH) == "deny"
+
+
 async def test_the_gateway_looks_at_no_folder_for_a_call_over_tcp(local, user):
     async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {user.key}"}, trust_env=False) as http:
         assert (await http.post(f"{local.url}/api/hook/local")).status_code == 403

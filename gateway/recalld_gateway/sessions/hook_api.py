@@ -10,6 +10,7 @@ import logging
 import os
 from typing import Any
 
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -51,7 +52,7 @@ class HookApi:
             raise invalid("body", "must end with a hook event.")
         hook = Hook(event=event, origin=origin, kept_results=kept if isinstance(kept, dict) else {})
         await self._hooks.handle(hook)
-        return _json({"answer": hook.answer, "copy": hook.copy, "assets": hook.assets})
+        return _json({"answer": hook.answer, "copy": hook.copy, "assets": hook.assets}, hook)
 
     async def _local(self, request: Request) -> Response:
         owner = await key_owner(request, self._authenticator)
@@ -74,7 +75,7 @@ class HookApi:
                 shelf.keep(hook.copy)
             except OSError as error:
                 logger.warning("The copy of the rules was not written: %s", error)
-        return _json(hook.answer) if hook.answer else Response()
+        return _json(hook.answer, hook)
 
     async def _rule_copy(self, request: Request) -> Response:
         """For a client that has just changed a rule. The body is `{"origin", "profile"}`."""
@@ -91,5 +92,7 @@ def _json_object(data: bytes) -> dict[str, Any]:
         raise invalid("body", "must start with a JSON object.") from None
 
 
-def _json(value: Any) -> Response:
-    return Response(dumps(value), media_type="application/json")
+def _json(value: Any, hook: Hook | None = None) -> Response:
+    """An empty answer is no output at all, which is how a hook says nothing."""
+    afterwards = BackgroundTask(hook.afterwards) if hook and hook.afterwards else None
+    return Response(dumps(value) if value else "", media_type="application/json", background=afterwards)

@@ -7,7 +7,7 @@ from typing import Any
 
 from recalld.v1.assets_pb2 import SyncAssetsRequest
 from recalld.v1.topics_pb2 import EndSessionRequest
-from recalld_core.caller import acting_as, caller
+from recalld_core.caller import acting_as
 from recalld_core.deadlines import deadline
 from recalld_core.runtime import Runtime
 from recalld_core.wire import to_wire
@@ -22,6 +22,8 @@ from recalld_gateway.sessions.rule_copy import RuleCopy
 from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks
 from recalld_gateway.sessions.state import Context, SessionStore
 
+_HISTORY_SECONDS = 30
+
 
 @dataclass(kw_only=True, slots=True)
 class Hook:
@@ -34,6 +36,8 @@ class Hook:
     answer: Answer = field(default_factory=dict)
     copy: RuleCopy | None = None
     assets: list[dict[str, Any]] | None = None
+    # What the agent need not wait for.
+    afterwards: Callable[[], Awaitable[object]] | None = None
 
 
 class Hooks:
@@ -150,16 +154,22 @@ class Hooks:
         await unless_slow(self._seconds, lambda: runs.record_step(self.peers, hook.event, failed=failed))
 
     async def _record(self, hook: Hook, *, failed: bool) -> None:
-        async def record() -> None:
-            use = runs.asset_used(hook.event)
-            if use is None:
-                await runs.record_step(self.peers, hook.event, failed=failed)
-            elif caller().session_id and not failed:
-                with acting_as(await hook.origin.in_profile(self.peers)):
-                    await self.peers.topics.StartRun(use)
+        use = runs.asset_used(hook.event)
 
-        # A refusal that comes too late is made again from the copy, so history gets little time.
-        await unless_slow(self._seconds / 2, record)
+        async def add_step() -> None:
+            with acting_as(hook.origin.caller):
+                await unless_slow(_HISTORY_SECONDS, lambda: runs.record_step(self.peers, hook.event, failed=failed))
+
+        async def start_run() -> None:
+            assert use
+            with acting_as(await hook.origin.in_profile(self.peers)):
+                await self.peers.topics.StartRun(use)
+
+        if use is None:
+            hook.afterwards = add_step
+        elif hook.event.session_id and not failed:
+            # The run must exist before its first step.
+            await unless_slow(self._seconds, start_run)
 
     async def _end_turn(self, hook: Hook) -> None:
         context = await self._context(hook)

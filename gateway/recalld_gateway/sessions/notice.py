@@ -59,16 +59,17 @@ class Notices:
         in_profile = bool(caller().profile_id)
         searches = in_profile and bool(prompt)
         parts: list[Any] = await asyncio.gather(
+            # First, so that the others run while the prompt is embedded.
+            self._part(searches, lambda: peers.recall.RecallForPrompt(RecallForPromptRequest(prompt=prompt))),
             # Rules are worth a longer wait, though still less than the hook's own.
             unless_slow(2 * self._seconds, self._rulebooks.current),
             self._part(True, lambda: look_up_voices(peers, context, model or "unknown")),
-            self._part(searches, lambda: peers.recall.RecallForPrompt(RecallForPromptRequest(prompt=prompt))),
             self._part(searches, lambda: peers.memory.FindMentions(FindMentionsRequest(text=prompt))),
             self._part(bool(prompt), lambda: peers.rules.FindProposals(FindProposalsRequest(prompt=prompt))),
             self._part(in_profile, lambda: peers.topics.GetCurrentTopic(GetCurrentTopicRequest())),
             self._part(in_profile, lambda: look_up_quoted(peers, context)),
         )
-        book, voices, recalled, mentions, proposals, topic, changed = parts
+        recalled, book, voices, mentions, proposals, topic, changed = parts
 
         results = prompt_results_of(context)
         if event.is_typed:

@@ -120,5 +120,6 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _write(path: Path, value: dict[str, Any]) -> None:
-    if _read(path) != value:
-        replace_privately(path, json.dumps(value).encode())
+    data = json.dumps(value).encode()
+    if (path.read_bytes() if path.exists() else b"{}") != data:
+        replace_privately(path, data)

@@ -12,7 +12,7 @@ from recalld_gateway.sessions.guards import ROOM
 
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 _TAG = re.compile(r"<(?=\s*/|\W*(?:recalld|system))", re.IGNORECASE)
-_CALL = re.compile(r"(\w+)\((?=\s*\{)")
+_CALL = re.compile(r"\b(\w+)\((?=\s*\{)")
 _UNSAFE_IN_JSON = re.compile("[<>(\x7f-\x9f\u2028\u2029]")
 
 
@@ -43,9 +43,10 @@ def listed(names: Sequence[str], room: int) -> str:
     for name in names:
         room -= len(name) + 2
         if room < 0:
-            return f"{', '.join(shown)} and {len(names) - len(shown)} more".strip()
-        shown.append(plain(name))
-    return ", ".join(shown)
+            break
+        shown.append(name)
+    rest = f" and {len(names) - len(shown)} more" if len(shown) < len(names) else ""
+    return plain(", ".join(shown) + rest, ROOM)
 
 
 def block(lines: Iterable[str]) -> str:

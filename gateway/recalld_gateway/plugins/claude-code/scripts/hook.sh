@@ -14,12 +14,12 @@ if [ "$way" = direct ] || [ -e "$recalld_home/login.json" ] || [ ! -r "$kept/cur
     exit 0
 fi
 
-event=$(cat)
-printf '%s\000%s\000%s\000%s\000%s' "$CLAUDE_PROJECT_DIR" "$HOME" "$RECALLD_PROFILE" "$CLAUDE_PID" "$event" |
+hook_event=$(cat)
+printf '%s\000%s\000%s\000%s\000%s' "$CLAUDE_PROJECT_DIR" "$HOME" "$RECALLD_PROFILE" "$CLAUDE_PID" "$hook_event" |
     curl -q --config "$kept/curl.conf" --max-time "${RECALLD_HOOK_TIMEOUT:-1.3}"
 case $? in
     0) exit 0 ;;
     # Too slow, or refused: there is no time for another try.
     22 | 28) set -- "$@" --offline ;;
 esac
-printf '%s' "$event" | "$@" || exit 1
+printf '%s' "$hook_event" | "$@" || exit 1
