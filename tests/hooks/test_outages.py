@@ -106,6 +106,7 @@ async def test_guards_hold_while_the_server_is_down_and_a_session_start_brings_i
     assert not local.status()["running"]
 
     assert await session.event("SessionStart", source="resume") == {}
+    assert await session.decision("Write", {"file_path": "a"}) is None
     assert "no-force-push" in await session.prompt()
 
 

@@ -31,7 +31,7 @@ class Hook:
 
     event: Event
     origin: Origin
-    # The results of this turn's `prompt` tests as the user's machine kept them, for when Redis has none.
+    # The results of this turn's `prompt` tests as the user's machine kept them, also through outages.
     kept_results: Mapping[str, bool] = field(default_factory=dict)
     answer: Answer = field(default_factory=dict)
     copy: RuleCopy | None = None
@@ -145,7 +145,7 @@ class Hooks:
                     return book
 
         book, context = await asyncio.gather(load_rules(), self._context(hook))
-        results = {**hook.kept_results, **prompt_results_of(context)}
+        results = {**prompt_results_of(context), **hook.kept_results}
         situation = situation_of(hook.event, hook.origin.place_fields(), context.session.get("model", ""), results)
         hook.answer = await tool_check.check_call(hook.event, situation, book, context, self.store)
 
