@@ -28,6 +28,13 @@ from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refus
 
 async def start(runtime: Runtime) -> None:
     settings = runtime.settings
+    hosts = [*LOOPBACK_HOSTS, *settings.allowed_hosts, urlsplit(settings.public_url).hostname]
+    app = SameSiteOnly(await build_app(runtime), filter(None, hosts))
+    await runtime.enter_async_context(serve_http(app, runtime))
+
+
+async def build_app(runtime: Runtime) -> Starlette:
+    settings = runtime.settings
     redis = RedisLink(settings)
     runtime.push_async_callback(redis.close)
     answers = Answers(redis)
@@ -44,16 +51,14 @@ async def start(runtime: Runtime) -> None:
 
     routes = [
         *LocalApi(runner, runtime.authenticator, answers).routes(),
-        *dashboard_routes(runtime),
+        *dashboard_routes(runtime, hooks),
         Route("/api/transfer/{step}", TransferApi(runtime).call, methods=["POST"]),
         *HookApi(runtime, hooks).routes(),
         *(oauth_routes(runtime, issuer) if issuer else []),
         Route(MCP_PATH, mcp),
         Route(HEALTH_PATH, _health),
     ]
-    app = Starlette(routes=routes, exception_handlers={RecalldError: _refuse})
-    hosts = [*LOOPBACK_HOSTS, *settings.allowed_hosts, urlsplit(settings.public_url).hostname]
-    await runtime.enter_async_context(serve_http(SameSiteOnly(app, filter(None, hosts)), runtime))
+    return Starlette(routes=routes, exception_handlers={RecalldError: _refuse})
 
 
 async def _health(request: Request) -> Response:

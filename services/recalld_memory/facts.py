@@ -66,6 +66,7 @@ class Facts:
         rows = await self._db.all(
             sql.list,
             state=value_of(request, "state") or "active",
+            expired=request.expired,
             kind=value_of(request, "kind"),
             status=value_of(request, "status"),
             subject_id=subject,

@@ -5,7 +5,7 @@ ORDER BY version DESC LIMIT :limit;
 -- name: list
 SELECT * FROM facts
 WHERE account_id = :account AND profile_id = :profile AND state = :state AND seq < :after
-    AND (state <> 'active' OR expires_at IS NULL OR expires_at > now())
+    AND (state <> 'active' OR coalesce(expires_at <= now(), false) = :expired)
     AND (:kind::text IS NULL OR kind = :kind)
     AND (:status::text IS NULL OR status = :status)
     AND (:subject_id = '' OR subject_id = :subject_id OR (:own_traits AND subject_id = '' AND kind = 'persona'))

@@ -5,6 +5,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 from starlette.responses import HTMLResponse
 
+from recalld_gateway.dashboard.display import FILTERS
+
 templates = Environment(
     loader=PackageLoader("recalld_gateway.dashboard"),
     autoescape=True,
@@ -12,6 +14,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.filters.update(FILTERS)
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"

@@ -1,0 +1,96 @@
+"""What a form does: one RPC, whose arguments are the form's fields.
+
+A field named `tags` holds a whole list, separated by commas. Fields named `tags[]` hold one item each.
+"""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from starlette.datastructures import QueryParams
+
+from recalld.errors import Code, RecalldError, invalid
+from recalld.v1.recall_pb2 import UnlinkAllRequest
+from recalld_core.contract import Rpc, traits
+from recalld_core.json_text import parse_json
+from recalld_core.wire import to_wire
+from recalld_gateway.arguments import read_arguments
+from recalld_gateway.catalogue import arguments_of
+from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    rpc: str
+    # What the next page says.
+    done: str
+    # Where to go on to, under the profile's root. The result fills it in. None stays on the page.
+    then: str | None = None
+    # Arguments that are not plain fields of the form.
+    more: Callable[[QueryParams], Json] | None = None
+    # It runs once for each `id` that was ticked.
+    in_bulk: bool = False
+    # The record's links go with it.
+    erases: bool = False
+    # The result holds a secret, so the answer to the post shows it and no URL does.
+    shows_result: bool = False
+
+    async def run(self, visit: Visit) -> Json:
+        # The services check this too, except on their internal calls.
+        if visit.visitor.caller.read_only:
+            raise RecalldError(Code.PERMISSION_DENIED, "You signed in with a read-only key, which changes nothing.")
+        rpc, form = rpc_named(self.rpc), visit.visitor.form
+        arguments = arguments_from(form, rpc) | (self.more(form) if self.more else {})
+        if not self.in_bulk:
+            return await self._call(visit, rpc, arguments)
+        results = [await self._call(visit, rpc, {"id": ticked}) for ticked in form.getlist("id")]
+        if not results:
+            raise RecalldError(Code.INVALID_ARGUMENT, "Tick at least one first.")
+        return results[-1]
+
+    async def _call(self, visit: Visit, rpc: Rpc, arguments: Json) -> Json:
+        request: Any = read_arguments(rpc, arguments)[0]
+        if "approval" in request.DESCRIPTOR.fields_by_name:
+            # A person approves the version that their page showed, whatever an agent has made of it since.
+            request.approval.shown_version = _version(visit.visitor.form.get("shown", "0"))
+        response = await visit.runtime.channel.call(rpc, request)
+        if self.erases:
+            await visit.runtime.peers.recall.UnlinkAll(UnlinkAllRequest(id=request.id))
+        return to_wire(response)
+
+
+def _version(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 10):
+        raise invalid("shown", "must be a version's number.")
+    return int(text)
+
+
+def arguments_from(form: QueryParams, rpc: Rpc) -> Json:
+    message: Any = rpc.descriptor.input_type
+    arguments: Json = {}
+    for field in arguments_of(message):
+        name = field.json_name
+        if f"{name}[]" in form:
+            arguments[name] = [item for item in form.getlist(f"{name}[]") if item.strip()]
+        elif name in form:
+            arguments[name] = _value(field, form[name])
+    return arguments
+
+
+def _value(field: FieldDescriptor, text: str) -> Any:
+    if field.is_repeated:
+        try:
+            return [item.strip() for line in csv.reader([text], skipinitialspace=True) for item in line if item.strip()]
+        except csv.Error:
+            raise invalid(field.json_name, "must be one line of names, separated by commas.") from None
+    if traits(field).json:
+        return parse_json(field.json_name, text)
+    return None if field.cpp_type == FieldDescriptor.CPPTYPE_INT32 and not text.strip() else text
+
+
+def rows(form: QueryParams, prefix: str, *columns: str) -> list[dict[str, str]]:
+    """The rows of a table of fields, such as `file.path` and `file.content`."""
+    cells = zip(*(form.getlist(f"{prefix}.{column}") for column in columns), strict=False)
+    return [dict(zip(columns, row, strict=True)) for row in cells]

@@ -1,0 +1,60 @@
+"""Voice: groups, their atoms, registers, and what they resolve to."""
+
+from starlette.datastructures import QueryParams
+
+from recalld.errors import RecalldError
+from recalld_gateway.dashboard.area import Area
+from recalld_gateway.dashboard.forms import Action
+from recalld_gateway.dashboard.visit import Json, Visit, together
+
+_DIALS = ("direction", "audience", "act", "language", "situation", "model")
+_GROUP = "voice/groups/{group[id]}"
+
+
+def _scope(form: QueryParams) -> Json:
+    return {"profiles": None} if form.get("global") == "true" else {"global": None}
+
+
+area = Area(
+    {
+        "add_group": Action("AddAtomGroup", "Group added.", _GROUP),
+        "update_group": Action("UpdateAtomGroup", "Saved.", _GROUP),
+        "delete_group": Action("DeleteAtomGroup", "Group deleted.", "voice"),
+        "add_atom": Action("AddVoiceAtom", "Atom added."),
+        "update_atom": Action("UpdateVoiceAtom", "Saved."),
+        "delete_atom": Action("DeleteVoiceAtom", "Atom deleted."),
+        "add_register": Action("AddRegister", "Register added.", "voice/registers", _scope),
+        "update_register": Action("UpdateRegister", "Saved.", "voice/registers", _scope),
+        "delete_register": Action("DeleteRegister", "Register deleted.", "voice/registers"),
+    }
+)
+
+
+@area.page("voice", "voice/groups.html")
+async def groups(visit: Visit) -> Json:
+    return await together(found=visit.page("ListAtomGroups"), resolved=_resolved(visit))
+
+
+@area.page("voice/groups/{id}", "voice/group.html")
+async def group(visit: Visit) -> Json:
+    return {"got": await visit.page("GetAtomGroup", group=visit.id)}
+
+
+@area.page("voice/registers", "voice/registers.html")
+async def registers(visit: Visit) -> Json:
+    return await together(found=visit.page("ListRegisters"), groups=visit.read("ListAtomGroups"))
+
+
+@area.page("voice/registers/{id}", "voice/register.html")
+async def register(visit: Visit) -> Json:
+    return await together(got=visit.read("GetRegister", id=visit.id), groups=visit.read("ListAtomGroups"))
+
+
+async def _resolved(visit: Visit) -> Json:
+    """The voice for the dials in the query, or else for a reply in a chat."""
+    is_set = "act" in visit.request.query_params
+    dials = visit.filters(*_DIALS) if is_set else {"direction": "agent_to_user", "act": "chat_reply"}
+    try:
+        return await visit.page("GetResolvedVoice", "resolved", **{"model": "unknown"} | dials) | {"dials": dials}
+    except RecalldError as error:
+        return {"error": error.message, "dials": dials}
