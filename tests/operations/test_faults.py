@@ -83,6 +83,7 @@ async def test_no_write_is_lost_or_doubled_while_each_process_is_killed_and_froz
     slowest = max(worker.slowest for worker in workers)
     print(f"{sum(worker.calls for worker in workers)} calls, the slowest in {slowest:.1f} s", *errors.items(), sep="\n")
     assert {"UNAVAILABLE"} <= {code for code, _ in errors} <= {"UNAVAILABLE", "ALREADY_APPLIED"}
+    assert not [message for _, message in errors if "memory service cannot be reached" in message]
     # The server's deadlines end a call before the bridge has to give up on it.
     assert slowest < 30
 

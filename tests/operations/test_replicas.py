@@ -11,7 +11,7 @@ import trustme
 
 from recalld.client import Client
 from recalld.errors import RecalldError
-from recalld.v1.kv_pb2 import AppendValueRequest, ListNamespacesRequest
+from recalld.v1.kv_pb2 import AppendValueRequest, DeleteValueRequest, ListNamespacesRequest, SetValueRequest
 from recalld.v1.memory_pb2 import AddFactRequest
 from recalld.v1.profiles_pb2 import CreateProfileRequest
 from tests.support.installation import RECALLD
@@ -46,6 +46,30 @@ async def test_calls_find_a_new_replica_and_leave_a_frozen_one(cluster, new_clie
     second.signal_all(signal.SIGCONT)
     await second.ready()
     assert (await client.profiles.AppendValue(request)).length == 7
+
+
+async def test_a_replica_that_thaws_does_not_replay_writes_that_another_has_done(cluster, new_client):
+    _, frozen = [await cluster.add("profiles").ready() for _ in range(2)]
+    await cluster.add("gateway").ready()
+    client = await new_client(cluster)
+    keys = [{"namespace": "notes", "key": str(number)} for number in range(40)]
+    # As a service calls: these are the writes alone, with no lookup before them to meet the frozen replica first.
+    async with cluster.connection() as postgres:
+        account, profile = await postgres.fetchrow("SELECT account_id, id FROM recalld_profiles.profiles")
+    metadata = cluster.operator_metadata(account_id=account, profile_id=profile)
+
+    def for_each_key(method, request, **fields):
+        return asyncio.gather(*(method(request(**key, **fields), metadata=metadata) for key in keys))
+
+    await for_each_key(client.profiles.SetValue, SetValueRequest, value="0")
+    frozen.signal_all(signal.SIGSTOP)
+    await for_each_key(client.profiles.SetValue, SetValueRequest, value="1")
+    await for_each_key(client.profiles.DeleteValue, DeleteValueRequest)
+    frozen.signal_all(signal.SIGCONT)
+    await frozen.ready()
+    await frozen.stop()
+
+    assert not (await client.profiles.ListNamespaces(READ)).namespaces
 
 
 async def test_tls_covers_the_public_port_and_the_hop_behind_it(cluster, tmp_path):
