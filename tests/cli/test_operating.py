@@ -140,7 +140,7 @@ def test_serve_names_what_it_lacks(server, laptop):
     assert "RECALLD_SERVICE_KEY" in laptop.refusal("serve", "all")
     assert "RECALLD_POSTGRES_URL" in laptop.refusal("serve", "memory", **outside)
     taken = server.grpc.rpartition(":")[2]
-    assert f"{taken} is taken" in laptop.refusal("serve", "recall", **outside, RECALLD_GRPC_PORT=taken)
+    assert f"{taken} is taken" in laptop.refusal("serve", "index", **outside, RECALLD_GRPC_PORT=taken)
 
 
 def test_every_setting_is_documented():

@@ -21,8 +21,8 @@ class Program(TypedDict):
 
 Plan = dict[str, Program]
 
-# Six services keep a pool. There is room for a second replica of each, and for an operator's tools.
-_POOLS = 6 * 2
+# Seven services keep a pool. There is room for a second replica of each, and for an operator's tools.
+_POOLS = 7 * 2
 _SPARE_CONNECTIONS = 10
 
 
