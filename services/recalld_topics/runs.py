@@ -1,4 +1,7 @@
-"""Runs: uses of skills and commands, written from a session's events as they happen."""
+"""Runs: uses of skills and commands, written from a session's events as they happen.
+
+A session with a read-only key sends those events too, and they record nothing.
+"""
 
 from datetime import UTC, datetime, timedelta
 
@@ -57,7 +60,7 @@ class Runs:
         [named] = (await lookup_assets(self._db, [request.name])).values()
         assets = {asset["kind"]: asset for asset in named}
         kinds = [kind for kind in (value_of(request, "kind"), "skill", "command") if kind in assets and kind != "agent"]
-        if not (kinds and session):
+        if not (kinds and session) or caller().read_only:
             return pb.StartRunResponse()
         async with self._db.transaction() as tx:
             await tx.lock(f"runs/{session}")
@@ -67,6 +70,8 @@ class Runs:
         return pb.StartRunResponse(started=True, run_id=run["id"])
 
     async def record_run_step(self, request: pb.RecordRunStepRequest) -> pb.RecordRunStepResponse:
+        if caller().read_only:
+            return pb.RecordRunStepResponse()
         session = caller().session_id
         await note_sign_of_life(self._db)
         run = await self._db.first(sql.latest_open, session=session)
@@ -82,6 +87,8 @@ class Runs:
         return pb.RecordRunStepResponse(recorded=True)
 
     async def end_session(self, request: EndSessionRequest) -> EndSessionResponse:
+        if caller().read_only:
+            return EndSessionResponse()
         async with self._db.transaction() as tx:
             await end_topic_mode(tx)
             await tx.run(sql.complete, session=caller().session_id)
