@@ -3,14 +3,15 @@ SELECT * FROM fact_versions WHERE account_id = :account AND fact_id = :id AND ve
 ORDER BY version DESC LIMIT :limit;
 
 -- name: list
+-- The tests for an empty array let the partial indexes serve.
 SELECT * FROM facts
 WHERE account_id = :account AND profile_id = :profile AND state = :state AND seq < :after
-    AND (state <> 'active' OR coalesce(expires_at <= now(), false) = :expired)
+    AND CASE WHEN :expired THEN expires_at <= now() ELSE state <> 'active' OR expires_at IS NULL OR expires_at > now() END
     AND (:kind::text IS NULL OR kind = :kind)
     AND (:status::text IS NULL OR status = :status)
     AND (:subject_id = '' OR subject_id = :subject_id OR (:own_traits AND subject_id = '' AND kind = 'persona'))
-    AND tag_ids @> :tag_ids
-    AND (cardinality(:topic_ids::text[]) = 0 OR topic_ids && :topic_ids)
+    AND (cardinality(:tag_ids::text[]) = 0 OR tag_ids <> '{}' AND tag_ids @> :tag_ids)
+    AND (cardinality(:topic_ids::text[]) = 0 OR topic_ids <> '{}' AND topic_ids && :topic_ids)
 ORDER BY seq DESC LIMIT :limit;
 
 -- name: update

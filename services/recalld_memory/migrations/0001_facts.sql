@@ -63,6 +63,12 @@ WHERE state IN ('active', 'disputed');
 CREATE INDEX facts_by_state ON facts (profile_id, state, seq);
 CREATE INDEX facts_by_subject ON facts (subject_id, seq) WHERE subject_id <> '';
 CREATE INDEX own_traits ON facts (profile_id, seq) WHERE subject_id = '' AND kind = 'persona';
+-- For lists with a filter that few facts pass. The usual kind and status need none.
+CREATE INDEX facts_by_kind ON facts (profile_id, kind, seq) WHERE kind <> 'fact';
+CREATE INDEX facts_by_status ON facts (profile_id, status, seq) WHERE status <> 'verified';
+CREATE INDEX facts_by_expiry ON facts (profile_id, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX facts_by_tag ON facts USING gin (tag_ids) WITH (fastupdate = off) WHERE tag_ids <> '{}';
+CREATE INDEX facts_by_topic ON facts USING gin (topic_ids) WITH (fastupdate = off) WHERE topic_ids <> '{}';
 CREATE INDEX facts_by_conflict ON facts (conflict_id) WHERE conflict_id IS NOT NULL;
 CREATE INDEX facts_by_survivor ON facts (replaced_by) WHERE replaced_by IS NOT NULL;
 
