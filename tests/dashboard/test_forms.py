@@ -175,7 +175,7 @@ async def test_topics_actions_events_and_runs_are_changed(agent, shop, shopper):
     page = await shopper.do(await shopper.do(page, "update_topic", summary="Stacking."), "log_action", summary="Read.")
     got = await agent.get_topic(id="Coupons")
     assert (got["topic"]["status"], got["topic"]["summary"], len(got["actions"])) == ("blocked", "Stacking.", 1)
-    await shopper.do(page, "delete_topic")
+    assert "Gift cards" in (await shopper.do(page, "delete_topic")).text
     await agent.refused("get_topic", id="Coupons")
 
     page = await shopper.do(await shopper.do(f"actions/{shop['action']}", "update_action", why="Races."), "erase_event")

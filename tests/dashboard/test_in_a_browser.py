@@ -135,8 +135,9 @@ async def test_previews_follow_the_typing_and_save_nothing(page, agent):
 async def test_no_page_is_wider_than_the_screen(page, user, new_visitor, width, scheme):
     await page.set_viewport_size({"width": width, "height": 800})
     await page.emulate_media(color_scheme=scheme)
-    paths = {pattern_of(path): path for path in reversed(await (await new_visitor(user.key)).crawl())}
-    for pattern, path in paths.items():
+    pages = await (await new_visitor(user.key)).crawl()
+    fullest = {pattern_of(path): path for path in sorted(pages, key=lambda path: len(pages[path].text))}
+    for pattern, path in fullest.items():
         await page.goto(path)
         if folder := os.environ.get("SCREENSHOTS"):
             await page.screenshot(path=Path(folder, f"{scheme}-{pattern.replace('/', '-')}.png"), full_page=True)

@@ -7,6 +7,7 @@ import pytest
 from tests.connector.support import App, signed_in
 from tests.dashboard.support import Html
 from tests.support.installation import RECALLD
+from tests.support.replicas import second_gateway
 
 
 @pytest.fixture
@@ -92,3 +93,19 @@ async def test_a_post_needs_its_own_token_and_its_own_site(user, agent, visitor,
         assert (await visitor.http.post(action, data=fields, headers={"Origin": origin})).status_code == 403
     await visitor.http.get(action, params=fields)
     assert (await agent.fact_list())["facts"] == []
+
+
+async def test_one_replica_takes_anothers_sign_in_and_form(server, user, agent, http):
+    if not server.split:
+        pytest.skip("Only a split server has services for a second gateway to reach.")
+    await agent.create_profile(name="shop", dir=str(agent.folder))
+    await signed_in(http, user.key)
+    page = Html(await http.get("/dashboard/-/memory", follow_redirects=True))
+    action, fields = page.form("add_fact")
+    async with second_gateway(server) as socket:
+        transport = httpx2.AsyncHTTPTransport(uds=str(socket))
+        async with httpx2.AsyncClient(transport=transport, cookies=http.cookies, timeout=120) as other:
+            assert (
+                await other.post(server.url + action, data=dict(fields) | {"content": "Shared."})
+            ).status_code == 303
+    assert [fact["content"] for fact in (await agent.fact_list())["facts"]] == ["Shared."]

@@ -1,15 +1,14 @@
 """Rules and approvals across gateway replicas, and while the index or Redis is away."""
 
 import json
-import subprocess
 from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
-import psutil
 import pytest
 
 from tests.rules.support import Person, slugs
-from tests.support.installation import RECALLD, Installation
+from tests.support.installation import Installation
+from tests.support.replicas import process_of, second_gateway
 from tests.support.waiting import eventually
 
 UV = "Install Python packages with uv, never with pip."
@@ -24,10 +23,6 @@ def server(tmp_path_factory):
         yield installation.up()
     finally:
         installation.down()
-
-
-def process_of(server, part):
-    return next(one for one in map(psutil.Process, server.status()["pids"]) if part in [one.name(), one.cmdline()[-1]])
 
 
 @contextmanager
@@ -52,20 +47,12 @@ async def client_of(socket, user):
 @pytest.fixture
 async def replicas(server, user, dashboard):
     """HTTP clients of the server's gateway and of a second one."""
-    socket = server.home.gateway_socket.with_name("second.sock")
-    own = {"RECALLD_PORT": "0", "RECALLD_GRPC_PORT": "0", "RECALLD_GATEWAY_SOCKET": str(socket)}
-
-    async def is_listening():
-        return socket.exists()
-
-    with subprocess.Popen([RECALLD, "serve", "gateway"], env=process_of(server, "gateway").environ() | own) as second:
-        try:
-            await eventually(is_listening)
-            async with client_of(server.home.gateway_socket, user) as one, client_of(socket, user) as other:
-                yield one, other
-        finally:
-            second.terminate()
-            socket.unlink(missing_ok=True)
+    async with (
+        second_gateway(server) as socket,
+        client_of(server.home.gateway_socket, user) as one,
+        client_of(socket, user) as other,
+    ):
+        yield one, other
 
 
 def rpc(**message):

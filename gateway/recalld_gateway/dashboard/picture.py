@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-_BOX_WIDTH, _BOX_HEIGHT = 200, 66
-_COLUMN, _ROW = 310, 84
-_LINE_CHARACTERS = 27
+_BOX_WIDTH, _BOX_HEIGHT = 176, 66
+_COLUMN, _ROW = 266, 84
+_LINE_CHARACTERS = 23
 
 
 @dataclass(frozen=True, slots=True)
