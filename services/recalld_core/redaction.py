@@ -33,8 +33,17 @@ _SECRETS = {
     # Up to the last @ before the host, since people leave one in a password unescaped.
     "url_password": r"://[^\s/:@\[\]\"'<>`]*:[^\s/\"'`]+@[\w\[]",
 }
+# In logs a word also starts after an escaped line end, a colour code or a percent escape.
+_WORD_START = r"(?:\b|\\[nrt]|\[[0-9;]*m|%[0-9A-Fa-f]{2})"
+
+
+def _captured(pattern: str) -> str:
+    secret = pattern.removeprefix(r"\b")
+    return f"({secret})" if secret == pattern else f"{_WORD_START}({secret})"
+
+
 # RE2 takes linear time, whatever a 10 MiB document holds.
-_ANY_SECRET = re2.compile("|".join(f"({pattern})" for pattern in _SECRETS.values()).encode())
+_ANY_SECRET = re2.compile("|".join(map(_captured, _SECRETS.values())).encode())
 _KINDS = list(_SECRETS)
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_]\w*\}?|\$[{(].*|<.*>|\{.*\}|%.*%|%s|\*+|x{3,}|\.{3}|…")
 # `http://localhost:3000?email=a@b.example` has a port and a query, and no password.
@@ -46,8 +55,9 @@ def redact(text: str) -> tuple[str, list[str]]:
     kinds: dict[str, None] = {}
 
     def mask(match: "re.Match[bytes]") -> bytes:
-        kind = _KINDS[(match.lastindex or 0) - 1]
-        before = after = ""
+        group = match.lastindex or 0
+        kind = _KINDS[group - 1]
+        before, after = match[0].removesuffix(match[group]).decode(), ""
         if kind == "url_password":
             user, _, rest = match[0][3:].decode().partition(":")
             password, _, host = rest.rpartition("@")

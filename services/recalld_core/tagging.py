@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from recalld.v1.tags_pb2 import IdentifyTagsRequest, NameTagsRequest
 from recalld_core.database import Row
 from recalld_core.peers import Peers
+from recalld_core.redaction import redact_all
 
 # No record has it, so a filter on an unknown tag matches nothing.
 _UNKNOWN = "tag_unknown"
@@ -28,6 +29,6 @@ async def tag_names(peers: Peers, rows: Sequence[Row]) -> list[list[str]]:
 
 
 async def _identify(peers: Peers, names: Iterable[str], *, register: bool) -> list[str]:
-    request = IdentifyTagsRequest(tags=names, register=register)
+    request = IdentifyTagsRequest(tags=redact_all(names)[0], register=register)
     ids = (await peers.profiles.IdentifyTags(request)).ids if request.tags else ()
     return list(dict.fromkeys(tag_id or _UNKNOWN for tag_id in ids))

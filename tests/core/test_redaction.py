@@ -28,6 +28,12 @@ def test_a_credential_is_masked_and_its_surroundings_are_kept(kind, secret):
     assert redact(f"Clé: {secret} was leaked.") == (f"Clé: [redacted {kind}] was leaked.", [kind])
 
 
+@pytest.mark.parametrize("lead", [r"ok\n", r"\t", "\x1b[1;32m", r"\u001b[m", "token%3D", "密钥"])
+def test_a_credential_is_masked_after_an_escape_in_a_log(lead):
+    kind, secret = SECRETS[0]
+    assert redact(lead + secret) == (f"{lead}[redacted {kind}]", [kind])
+
+
 @pytest.mark.parametrize(("user", "password"), [("app", "s3cret"), ("", "s3cret"), ("app", "p@ss:w0rd"), ("a", "1234")])
 def test_only_the_password_of_a_url_is_masked(user, password):
     assert redact(f"redis://{user}:{password}@db:6379/0")[0] == f"redis://{user}:[redacted url_password]@db:6379/0"
