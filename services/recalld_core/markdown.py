@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.token import Token
 
 BOM = "\ufeff"
@@ -14,7 +15,17 @@ _FRONT_MATTER = re.compile(
     r"""\s*(?P<fence>---|\+\+\+)[ \t]*\n(?=(?:\#.*\n+)*+["'\[]?\w[^\n:=]{0,100}[:=\]])"""
     r"(?P<fields>(?s:.*?)\n)(?:(?P=fence)|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+# The parser counts two levels for a list, and one for a quote.
+_DEEPEST_LEVEL = 4
+
+
+def _deep_text(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Take deeper lists and quotes for plain text. Each level is slow, and at 20 the parser drops all that follows."""
+    return state.level >= _DEEPEST_LEVEL and paragraph(state, start, end, silent)
+
+
 _PARSER = MarkdownIt("commonmark").enable("table")
+_PARSER.block.ruler.before("blockquote", "deep_text", _deep_text)
 
 
 class Heading(NamedTuple):

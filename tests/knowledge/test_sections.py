@@ -28,6 +28,13 @@ def test_a_hash_in_code_quotes_or_front_matter_is_no_heading():
     assert outline(content) == [("One", 1), ("Two", 2)]
 
 
+@pytest.mark.parametrize(
+    "nested", ["".join(f"{'  ' * depth}- x\n" for depth in range(30)), "- " * 30 + "x\nlazy\n---\n"]
+)
+def test_a_deeply_nested_list_hides_no_heading_and_makes_none(nested):
+    assert outline(f"# One\n{nested}\n# Two\n") == [("One", 1), ("Two", 1)]
+
+
 def test_text_between_two_rules_is_not_front_matter():
     assert outline("---\n\n# Title\n\nNote: x\n\n---\n") == [("", 0), ("Title", 1)]
 
