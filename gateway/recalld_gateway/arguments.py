@@ -49,13 +49,20 @@ def _read_object(
         field = _fields(message).get(_loose(name))
         if field is None:
             raise _unknown(path, name, [*(field.json_name for field in arguments_of(message)), *extra_names])
-        if value is None and not traits(field).json:
+        if _is_left_out(field, value):
             continue
         if field.name in values:
             raise invalid(path + field.json_name, "is given twice, in two spellings. Give it once.")
         read = _read_list if field.is_repeated else _read_value
         values[field.name] = read(field, value, path + field.json_name)
     return values
+
+
+def _is_left_out(field: FieldDescriptor, value: Any) -> bool:
+    """Models send null and "" for what they mean to leave out. It takes `[]` to wipe a document's facts."""
+    if value == "":
+        return bool(field.message_type) and not traits(field).is_time
+    return value is None and not traits(field).json
 
 
 def _unknown(path: str, name: str, known: list[str]) -> RecalldError:

@@ -3,6 +3,7 @@
 import base64
 import zlib
 from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from typing import Any, Generic, TypeVar
 
 import orjson
@@ -43,12 +44,8 @@ class Page(Generic[Position]):
     ) -> tuple[Sequence[M], str]:
         """Take the items that fit, with what stands `beside` them, and give the cursor for the rest."""
         room = _ROOM - (len(to_json(beside)) if beside else 0)
-        count = 0
-        for item in items[: self.limit]:
-            room -= len(to_json(item)) + 1
-            if room < 0 and count:
-                break
-            count += 1
+        # A page with no item would never end the list.
+        count = count_fitting(items[: self.limit], room) or 1
         return items[:count], self.cursor_after(positions[count - 1]) if count < len(items) else ""
 
     def cut(self: "Page[int]", text: str, *, offset: int = 0, beside: Message | None = None) -> tuple[str, str]:
@@ -58,9 +55,7 @@ class Page(Generic[Position]):
         """
         room = max(_ROOM - (len(to_json(beside)) if beside else 0), 1000)
         start = self.after - offset
-        piece = text[start : start + room]
-        while (length := len(dumps(piece))) > room:
-            piece = piece[: len(piece) * room // length - 1]
+        piece = start_fitting(text[start : start + room], room)
         return piece, self.cursor_after(self.after + len(piece)) if start + len(piece) < len(text) else ""
 
     def cursor_after(self, position: Position) -> str:
@@ -84,3 +79,16 @@ class Page(Generic[Position]):
         ]
         call = (self._request.DESCRIPTOR.name, filters, caller().profile_id, self._version, position)
         return zlib.crc32(repr(call).encode())
+
+
+def count_fitting(items: Sequence[Message], room: int) -> int:
+    """How many of the first items fit in `room` characters of JSON."""
+    sizes = accumulate(len(to_json(item)) + 1 for item in items)
+    return len(list(takewhile(lambda size: size <= room, sizes)))
+
+
+def start_fitting(text: str, room: int) -> str:
+    """A text, or a start of it, that fits in `room` characters of JSON."""
+    while (length := len(dumps(text))) > room:
+        text = text[: len(text) * room // length - 1]
+    return text

@@ -1,9 +1,10 @@
 """Small forms of users' text: keys to match by, slugs and one-line summaries."""
 
 import difflib
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 # Only these are accents. The marks of other scripts, such as Japanese and Hindi, tell words apart.
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -23,6 +24,12 @@ def folded(text: str) -> str:
 
 def slugify(text: str, limit: int = 48) -> str:
     return re.sub(r"[\W_]+", "-", folded(text[: limit * 4])).strip("-")[:limit].rstrip("-")
+
+
+def free_slug(stem: str, taken: Container[str]) -> str:
+    """The first of `stem`, `stem-2`, `stem-3`… that is not taken."""
+    slugs = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(slug for slug in slugs if slug not in taken)
 
 
 def one_line(text: str, limit: int = 160) -> str:

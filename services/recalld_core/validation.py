@@ -7,17 +7,24 @@ import protovalidate
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from buf.validate import validate_pb2
 from recalld.errors import RecalldError, invalid, too_large
 from recalld_core.contract import camel_case, traits
+from recalld_core.limits import MAX_RESULT_CHARACTERS
+from recalld_core.redaction import redact
+from recalld_core.wire import dumps
 
 _UNITS = {"string.max_len": "characters", "string.max_bytes": "bytes", "repeated.max_items": "items"}
 _NOT_BLANK = r"\S"
+# JSON spells a control character in six characters, and masking stretches a text by less.
+_MOST_GROWTH = 6
 
 
 def validate(request: Message) -> None:
     for violation in protovalidate.collect_violations(request, fail_fast=True):
         raise _refusal(violation)
     _check_enums(request)
+    _check_growth(request)
 
 
 def _refusal(violation: protovalidate.Violation) -> RecalldError:
@@ -56,3 +63,27 @@ def _check_enums(message: Message) -> None:
                 _check_enums(item)
             elif (item or field.is_repeated) and item not in traits(field).names:
                 raise invalid(field.json_name, f"must be one of: {', '.join(traits(field).numbers)}.")
+
+
+@cache
+def _shown_lengths(message: Descriptor) -> dict[FieldDescriptor, int]:
+    """The `max_len` of each text that results show whole, and 0 for each message that holds such a text."""
+    lengths = {}
+    for field in message.fields:
+        options: Any = field.GetOptions()
+        rules = options.Extensions[validate_pb2.field]
+        length = rules.string.max_len or rules.repeated.items.string.max_len
+        if 0 < length < MAX_RESULT_CHARACTERS or (field.message_type and _shown_lengths(field.message_type)):
+            lengths[field] = length
+    return lengths
+
+
+def _check_growth(message: Message) -> None:
+    """Results leave a text twice its limit, which is enough even for one of nothing but quotes and line ends."""
+    for field, length in _shown_lengths(message.DESCRIPTOR).items():
+        value, room = getattr(message, field.name), 2 * length
+        for item in value if field.is_repeated else [value]:
+            if field.message_type:
+                _check_growth(item)
+            elif len(item) * _MOST_GROWTH > room and len(dumps(redact(item)[0])) - len('""') > room:
+                raise too_large(field.json_name, room, "characters, with each control character counted as six")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import orjson
 
+from recalld_core.ids import derived_id
 from recalld_core.markdown import BOM, Heading, plain, structure_of
 from recalld_core.redaction import redact
 from recalld_core.text import one_line
@@ -35,7 +36,7 @@ class Section(NamedTuple):
     searchable: bool
 
     def id_in(self, document_id: str) -> str:
-        return f"sec_{hashlib.blake2b(f'{document_id} {self.key}'.encode(), digest_size=8).hexdigest()}"
+        return derived_id("sec", document_id, self.key)
 
 
 class Summary(NamedTuple):

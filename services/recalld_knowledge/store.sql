@@ -3,7 +3,7 @@ SELECT asked.name AS reference, documents.*
 FROM unnest(:names::text[], :ids::text[]) AS asked (name, id)
 JOIN documents ON account_id = :account AND profile_id = :profile AND documents.id = coalesce(
     (SELECT id FROM documents WHERE account_id = :account AND id = asked.id),
-    (SELECT document_id FROM sections WHERE account_id = :account AND id = asked.name),
+    (SELECT document_id FROM sections WHERE account_id = :account AND id = asked.id),
     (
         SELECT id FROM documents
         WHERE md5(source) = md5(asked.name) AND source <> '' AND account_id = :account AND profile_id = :profile

@@ -7,6 +7,7 @@ from typing import Any
 
 from recalld.errors import invalid
 from recalld.v1 import knowledge_pb2 as pb
+from recalld.v1.memory_pb2 import ReleaseDerivedFactsRequest
 from recalld.v1.profiles_pb2 import ResolveProfileRequest
 from recalld_core.caller import Caller, acting_as, caller
 from recalld_core.database import Row, Transaction
@@ -50,11 +51,11 @@ class Writing:
         given |= updates(request, "tags", "derived_facts")
         topics = await topic_ids(self._peers, request.topic_id)
         draft = await self._draft(given)
+        if "tags" in given:
+            draft.columns["tag_ids"] = await register_tags(self._peers, given["tags"])
         async with self._db.transaction() as tx:
             before = await tx.one(sql.claim, id=new_id("doc"), **draft.columns)
             draft.columns["topic_ids"] = list(dict.fromkeys([*before["topic_ids"], *topics]))
-            if "tags" in given:
-                draft.columns["tag_ids"] = await register_tags(self._peers, given["tags"])
             revision = Revision(self._store, before, draft.entries)
             await revision.write(tx, draft.columns, draft.sections)
         fields = await revision.deliver()
@@ -94,7 +95,10 @@ class Writing:
         return pb.DeleteDocumentResponse(document=shown, facts_pending=not released or None, indexed=indexed)
 
     async def erase_document(self, request: pb.EraseDocumentRequest) -> pb.EraseDocumentResponse:
-        deleted = await self.delete_document(pb.DeleteDocumentRequest(id=request.id))
+        document_id = (await find_document(self._db, request.id))["id"]
+        # Its facts go first: if this fails, the document is still there to be erased again.
+        await self._peers.memory.ReleaseDerivedFacts(ReleaseDerivedFactsRequest(document_id=document_id, erase=True))
+        deleted = await self.delete_document(pb.DeleteDocumentRequest(id=document_id))
         return pb.EraseDocumentResponse(indexed=deleted.indexed)
 
     async def _draft(self, given: dict[str, Any]) -> _Draft:

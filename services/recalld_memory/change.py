@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 
 from recalld.errors import not_found
 from recalld.v1.contacts_pb2 import PersonaSummary
@@ -36,6 +37,11 @@ async def find_fact(db: Querier, reference: str) -> Row:
     return fact
 
 
+def _later(one: datetime | None, other: datetime | None) -> datetime | None:
+    """The expiry of a thing that was said twice: saying it again never shortens its life."""
+    return max(one, other) if one and other else None
+
+
 class Change:
     def __init__(self, tx: Transaction) -> None:
         self.tx = tx
@@ -51,8 +57,7 @@ class Change:
         columns = {name: getattr(new, name) for name in NewFact.__dataclass_fields__}
         while (fact := await self.tx.first(sql.add, id=new_id("fact"), **columns)) is None:
             if twin := await self.twin(new.content, new.subject_id):
-                # Saying a thing again never shortens its life.
-                expiry = max(twin["expires_at"], new.expires_at) if twin["expires_at"] and new.expires_at else None
+                expiry = _later(twin["expires_at"], new.expires_at)
                 return await self._absorb(twin, new.tag_ids, new.topic_ids, new.standalone, expiry), False
         self.note(fact, filed=True)
         return fact, True
@@ -72,10 +77,17 @@ class Change:
         changed = await self.tx.all(
             sql.set_state, ids=ids, state=state, conflict_id=conflict_id, replaced_by=replaced_by
         )
+        before = {fact["id"]: fact for fact in facts}
         for fact in changed:
-            self.note(fact)
+            self.note(before[fact["id"]], fact)
         await self.free_lone_facts(facts)
         return changed
+
+    async def erase(self, facts: Sequence[Row]) -> None:
+        await self.tx.run(sql.erase, ids=[fact["id"] for fact in facts])
+        await self.free_lone_facts(facts)
+        for fact in facts:
+            self.note(fact)
 
     async def free_lone_facts(self, leavers: Sequence[Row]) -> None:
         """Close the conflicts that these facts have left, where only one fact remains."""
@@ -84,7 +96,11 @@ class Change:
                 self.note(fact)
 
     async def replace(self, losers: Sequence[Row], survivor: Row, state: str) -> Row:
-        """Take facts out of recall. The survivor inherits their documents, topics, tags and links."""
+        """Take facts out of recall. The survivor inherits their documents, topics, tags and links.
+
+        Those that are `retired` were its duplicates, so it also lasts as long as they would have.
+        """
+        duplicates = losers if state == "retired" else []
         await self.set_state(losers, state, replaced_by=survivor["id"])
         await self.tx.run(sql.hand_over, ids=[loser["id"] for loser in losers], survivor=survivor["id"])
         return await self._absorb(
@@ -92,7 +108,7 @@ class Change:
             list(dict.fromkeys(tag_id for loser in losers for tag_id in loser["tag_ids"])),
             list(dict.fromkeys(topic_id for loser in losers for topic_id in loser["topic_ids"])),
             any(loser["standalone"] for loser in losers),
-            survivor["expires_at"],
+            reduce(_later, (fact["expires_at"] for fact in (survivor, *duplicates))),
         )
 
     def note(self, *versions: Row, filed: bool = False, counts: bool = True) -> None:
@@ -101,8 +117,10 @@ class Change:
         self.fact_ids.append(fact["id"])
         if filed and fact["topic_ids"]:
             self.filed_ids.append(fact["id"])
-        if counts:
-            self._trait_changes.update(dict.fromkeys(filter(None, map(owner_of_trait, versions)), 1))
+        # A summary is written from the active traits, so a change to any other leaves it as good as it was.
+        aged = {owner_of_trait(version) for version in versions if counts and version["state"] == "active"}
+        for owner in dict.fromkeys(filter(None, map(owner_of_trait, versions))):
+            self._trait_changes[owner] += owner in aged
 
     async def finish(self) -> None:
         """Count the changes against the contacts' summaries."""

@@ -45,3 +45,9 @@ UPDATE contacts SET changes_since_summary = changes_since_summary + changed.coun
 FROM unnest(:ids::text[], :counts::integer[]) AS changed (id, count)
 WHERE account_id = :account AND contacts.id = changed.id
 RETURNING contacts.*;
+
+-- name: erase
+WITH followers AS (
+    UPDATE facts SET replaced_by = NULL WHERE account_id = :account AND replaced_by = ANY (:ids) AND id <> ALL (:ids)
+)
+DELETE FROM facts WHERE account_id = :account AND id = ANY (:ids);

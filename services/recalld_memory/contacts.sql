@@ -23,9 +23,8 @@ SELECT * FROM (
 WHERE state = 'active' AND (expires_at IS NULL OR expires_at > now()) AND seq < :after
 ORDER BY seq DESC LIMIT :limit;
 
--- name: live_traits
-SELECT * FROM facts
-WHERE subject_id = :id AND subject_id <> '' AND account_id = :account AND state IN ('active', 'disputed');
+-- name: all_traits
+SELECT * FROM facts WHERE subject_id = :id AND subject_id <> '' AND account_id = :account AND profile_id = :profile;
 
 -- name: add
 INSERT INTO contacts (account_id, id, profile_id, name, kind, aliases, summary)
@@ -49,9 +48,6 @@ INSERT INTO contact_names (account_id, profile_id, name_key, contact_id)
 SELECT :account, :profile, unnest(:name_keys::text[]), :id
 ON CONFLICT DO NOTHING
 RETURNING name_key;
-
--- name: names
-SELECT id, name FROM contacts WHERE account_id = :account AND id = ANY (:ids);
 
 -- name: named_within
 SELECT name_key, contacts.* FROM contact_names

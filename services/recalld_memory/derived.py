@@ -53,7 +53,11 @@ class DerivedFacts:
         # A document's facts move together, so they are in one profile.
         if source := await self._store.db.first(sql.sources, document_id=request.document_id):
             with acting_as(replace(caller(), profile_id=source["profile_id"])):
-                await self.set_derived_facts(pb.SetDerivedFactsRequest(document_id=request.document_id))
+                async with self._store.change() as change:
+                    sources = await change.tx.all(sql.sources, document_id=request.document_id)
+                    if request.erase:
+                        await change.erase([row for row in sources if not row["held_otherwise"]])
+                    await _unlink(change, request.document_id, sources, kept=set())
         return pb.ReleaseDerivedFactsResponse()
 
     async def move_derived_facts(self, request: pb.MoveDerivedFactsRequest) -> pb.MoveDerivedFactsResponse:
@@ -87,15 +91,17 @@ async def _unlink(change: Change, document_id: str, sources: Sequence[Row], kept
 async def _bring(change: Change, fact: Row, tag_ids: Sequence[str]) -> str:
     """Give the caller's profile a fact of another, and return its id there."""
     live = fact["state"] in LIVE_STATES
+    # Its contact stays behind, and with no subject the kind `persona` would make it a trait of the user.
+    kind = "fact" if fact["subject_id"] and fact["kind"] == "persona" else fact["kind"]
     if not fact["held_otherwise"] and not (live and await change.twin(fact["content"], "")):
-        change.note(await change.tx.one(sql.move, id=fact["id"], tag_ids=tag_ids), counts=False)
+        change.note(fact, await change.tx.one(sql.move, id=fact["id"], kind=kind, tag_ids=tag_ids))
         await change.free_lone_facts([fact])
         return str(fact["id"])
     if not fact["held_otherwise"]:
         await change.set_state([fact], "retired")
     if not live:
         # The copy keeps the entry from bringing back what the user had removed.
-        return str((await change.tx.one(sql.copy_retired, id=fact["id"], new_id=new_id("fact")))["id"])
-    columns = {name: fact[name] for name in ("content", "kind", "status", "expires_at")}
-    copy, _ = await change.add(NewFact(**columns, tag_ids=tag_ids, standalone=False))
+        return str((await change.tx.one(sql.copy_retired, id=fact["id"], kind=kind, new_id=new_id("fact")))["id"])
+    columns = {name: fact[name] for name in ("content", "status", "expires_at")}
+    copy, _ = await change.add(NewFact(**columns, kind=kind, tag_ids=tag_ids, standalone=False))
     return str(copy["id"])

@@ -19,7 +19,7 @@ WHERE account_id = :account AND document_id = :document_id AND entry_hash = ANY 
 
 -- name: copy_retired
 INSERT INTO facts (account_id, id, profile_id, content, kind, status, state, standalone)
-SELECT account_id, :new_id, :profile, content, kind, status, state, false FROM facts WHERE account_id = :account AND id = :id
+SELECT account_id, :new_id, :profile, content, :kind, status, state, false FROM facts WHERE account_id = :account AND id = :id
 RETURNING id;
 
 -- name: move
@@ -28,7 +28,7 @@ WITH followers AS (
     UPDATE facts SET replaced_by = NULL WHERE account_id = :account AND replaced_by = :id
 )
 UPDATE facts SET
-    profile_id = :profile, subject_id = '', tag_ids = :tag_ids, topic_ids = '{}', conflict_id = NULL,
+    profile_id = :profile, kind = :kind, subject_id = '', tag_ids = :tag_ids, topic_ids = '{}', conflict_id = NULL,
     replaced_by = NULL, state = CASE state WHEN 'disputed' THEN 'active' ELSE state END
 WHERE account_id = :account AND id = :id
 RETURNING *;

@@ -126,10 +126,7 @@ class Facts:
 
     async def erase_fact(self, request: pb.EraseFactRequest) -> pb.EraseFactResponse:
         async with self._store.change() as change:
-            fact = await find_fact(change.tx, request.id)
-            await change.tx.run(sql.erase, id=fact["id"])
-            await change.free_lone_facts([fact])
-            change.note(fact, counts=fact["state"] in LIVE_STATES)
+            await change.erase([await find_fact(change.tx, request.id)])
         return pb.EraseFactResponse(indexed=change.indexed)
 
     async def _edited(self, change: Change, fact: Row, given: dict[str, Any]) -> dict[str, Any]:

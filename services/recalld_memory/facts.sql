@@ -29,9 +29,3 @@ RETURNING *;
 UPDATE facts SET standalone = true, expires_at = CASE WHEN expires_at > now() THEN expires_at END
 WHERE account_id = :account AND id = :id
 RETURNING *;
-
--- name: erase
-WITH followers AS (
-    UPDATE facts SET replaced_by = NULL WHERE account_id = :account AND replaced_by = :id
-)
-DELETE FROM facts WHERE account_id = :account AND id = :id;

@@ -19,7 +19,7 @@ from recalld_core.runtime import Runtime
 from recalld_core.tagging import tag_names
 from recalld_core.text import one_line
 from recalld_memory.change import Change
-from recalld_memory.subjects import owner_of_trait
+from recalld_memory.subjects import contact_names, owner_of_trait
 
 sql = Queries(__name__)
 
@@ -50,9 +50,7 @@ class Store:
 
     async def show(self, rows: Sequence[Row]) -> list[pb.Fact]:
         """Facts as callers see them, with names in place of ids."""
-        subject_ids = {row["subject_id"] for row in rows} - {""}
-        subjects = await self.db.all(sql.subject_names, ids=subject_ids) if subject_ids else []
-        names = {subject["id"]: subject["name"] for subject in subjects}
+        names = await contact_names(self.db, {row["subject_id"] for row in rows} - {""})
         tags, topics = await tag_names(self.peers, rows), await living_topics(self.peers, rows)
         return [
             from_row(
@@ -75,11 +73,11 @@ class Store:
 
     async def similar_facts(self, matches: Sequence[index_pb2.Match], fact_id: str) -> list[pb.SimilarFact]:
         ids = [match.id for match in matches if match.id != fact_id]
-        contents = {row["id"]: row["content"] for row in await self.db.all(sql.summaries, ids=ids)} if ids else {}
+        facts = {row["id"]: row for row in await self.db.all(sql.summaries, ids=ids)} if ids else {}
         return [
-            pb.SimilarFact(id=match.id, summary=one_line(contents[match.id]), similarity=match.score)
+            from_row(pb.SimilarFact, fact, summary=one_line(fact["content"]), similarity=match.score)
             for match in matches
-            if match.id in contents
+            if (fact := facts.get(match.id))
         ][:MAX_SIMILAR]
 
     async def _find_similar(self, text: str) -> Sequence[index_pb2.Match]:

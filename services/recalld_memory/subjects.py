@@ -4,6 +4,8 @@ The user's own contact has an id that follows from the profile's, and gets its r
 that needs one. So reading it writes nothing.
 """
 
+from collections.abc import Collection
+
 from recalld.errors import Code, RecalldError, quoted
 from recalld.v1.contacts_pb2 import PersonaSummary
 from recalld_core.caller import caller
@@ -56,6 +58,10 @@ async def find_contact(db: Querier, reference: str) -> Row:
 async def subject_id(db: Querier, reference: str) -> str:
     """The id to store for a fact's `subject` argument: empty for none."""
     return str((await find_contact(db, reference))["id"]) if reference.strip() else ""
+
+
+async def contact_names(db: Querier, ids: Collection[str]) -> dict[str, str]:
+    return {row["id"]: row["name"] for row in await db.all(sql.names_by_id, ids=list(ids))} if ids else {}
 
 
 def persona_summary(contact: Row) -> PersonaSummary:

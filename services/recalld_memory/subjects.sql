@@ -15,3 +15,6 @@ SELECT :id::text AS id, 0::bigint AS seq, :name::text AS name, 'person' AS kind,
 
 -- name: names
 SELECT unnest(name || aliases) FROM contacts WHERE account_id = :account AND profile_id = :profile LIMIT 2000;
+
+-- name: names_by_id
+SELECT id, name FROM contacts WHERE account_id = :account AND id = ANY (:ids);

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from recalld.v1 import index_pb2
 from recalld.v1.records_pb2 import Hit, LoadHitsRequest
+from recalld_core.paging import start_fitting
 from recalld_core.peers import Peers
-from recalld_core.wire import dumps
 
 # Matches to ask for beyond those wanted, since a few may be gone or disputed.
 _SPARE = 2
-# Of a hit's content as JSON, in which a character can take six. It leaves room for the rest of a result.
+# Of a hit's content as JSON. Only an imported record can be longer.
 _LONGEST_CONTENT = 30_000
 _OWNERS = {
     index_pb2.RECORD_TYPE_FACT: "memory",
@@ -50,6 +50,5 @@ async def _load(peers: Peers, matches: Sequence[index_pb2.Match]) -> list[Hit]:
 
 
 def _shorten(hit: Hit) -> None:
-    while (length := len(dumps(hit.content))) > _LONGEST_CONTENT:
-        hit.content = hit.content[: len(hit.content) * _LONGEST_CONTENT // length - 1]
-        hit.truncated = True
+    if (start := start_fitting(hit.content, _LONGEST_CONTENT)) != hit.content:
+        hit.content, hit.truncated = start, True

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from recalld.errors import invalid
 from recalld.v1 import index_pb2, records_pb2
 from recalld.v1 import recall_pb2 as pb
 from recalld.v1.contacts_pb2 import FindContactRequest
@@ -30,6 +31,8 @@ class Recall:
         return pb.RecallResponse(**await self._search(request, request.types or _RECORD_TYPES, labels=[]))
 
     async def search_facts(self, request: pb.SearchFactsRequest) -> pb.SearchFactsResponse:
+        if request.types and records_pb2.HIT_TYPE_FACT not in request.types:
+            raise invalid("types", "leaves out facts, which are all that fact_search finds. Use recall.")
         labels = [f"kind:{value_of(request, 'kind')}"] if request.kind else []
         if request.subject:
             found = await self._peers.memory.FindContact(FindContactRequest(reference=request.subject))

@@ -13,7 +13,6 @@ from recalld_core.peers import Peers
 from recalld_core.text import folded
 from recalld_recall.records import describe
 
-_DEFAULT_LIMIT = 10
 # Many of the matches may be sections of one document.
 _MATCHES_PER_HIT = 8
 _SNIPPET = 200
@@ -28,7 +27,7 @@ class Search:
         self._peers = peers
 
     async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
-        page = Page(request, start=0, default_limit=_DEFAULT_LIMIT)
+        page = Page(request, start=0)
         wanted = page.after + page.size
         only = index_pb2.RecordFilter(types=[index_pb2.RECORD_TYPE_TOPIC, index_pb2.RECORD_TYPE_SECTION])
         search = index_pb2.SearchRecordsRequest(query=request.query, filter=only, keywords_only=True, limit=wanted)

@@ -1,14 +1,13 @@
 """The tools that add a rule: propose_rule and create_rule."""
 
 import textwrap
-from itertools import chain, count
 
 from recalld.errors import Code, RecalldError, quoted
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.database import Transaction
 from recalld_core.ids import new_id
 from recalld_core.queries import Queries
-from recalld_core.text import slugify
+from recalld_core.text import free_slug, slugify
 from recalld_rules.approval import UnconfirmedError
 from recalld_rules.change import Change, changed
 from recalld_rules.conditions import checked_conditions
@@ -38,8 +37,7 @@ class Adding:
         async with self._store.change(request.approval) as change:
             waiting, proposal = await _admit(change.tx, request, draft, similar)
             try:
-                active = changed(proposal, status=pb.RULE_STATUS_ACTIVE)
-                await change.save("accepted" if waiting else "created", waiting, active)
+                await change.save("created", None, changed(proposal, status=pb.RULE_STATUS_ACTIVE))
             except UnconfirmedError as error:
                 await _propose(change, waiting, proposal)
                 note = f"The rule is only proposed, and does not bind. {error.reason}"
@@ -72,12 +70,13 @@ def _start_of(text: str, length: int) -> str:
 async def _admit(
     tx: Transaction, request: Request, draft: pb.Rule, similar: dict[str, float]
 ) -> tuple[pb.Rule | None, pb.Rule]:
-    """The very same proposal if it is waiting already, and the proposal to go on with."""
+    """The very same proposal if it is waiting already, and the draft with its slug."""
+    waiting = None
     if not request.force:
         await _refuse_repeat(tx, draft, similar)
         if row := await tx.first(sql.same_proposal, **columns_of(draft) | {"title": request.title.strip()}):
-            return rule_of(row), rule_of(row)
-    return None, changed(draft, slug=draft.slug or await _free_slug(tx, draft))
+            waiting = rule_of(row)
+    return waiting, changed(draft, slug=draft.slug or await _free_slug(tx, draft))
 
 
 async def _propose(change: Change, waiting: pb.Rule | None, proposal: pb.Rule) -> None:
@@ -104,5 +103,4 @@ async def _refuse_repeat(tx: Transaction, draft: pb.Rule, similar: dict[str, flo
 async def _free_slug(tx: Transaction, draft: pb.Rule) -> str:
     """A slug from the title. It is free wherever the rule applies, so that nothing is shadowed by chance."""
     stem = slugify(_start_of(slugify(draft.title, _TITLE_LENGTH).replace("-", " "), _SLUG_LENGTH)) or "rule"
-    taken = set(await tx.column(sql.slugs_like, stem=stem, is_global=draft.is_global))
-    return next(slug for slug in chain([stem], (f"{stem}-{number}" for number in count(2))) if slug not in taken)
+    return free_slug(stem, set(await tx.column(sql.slugs_like, stem=stem, is_global=draft.is_global)))

@@ -70,9 +70,10 @@ class Change:
         if rule.status not in (pb.RULE_STATUS_PROPOSED, pb.RULE_STATUS_ACTIVE):
             return
         if holder := await self.tx.first(sql.slug_holder, id=rule.id, slug=rule.slug, is_global=rule.is_global):
+            cure = "settle it with resolve_rule_ask" if holder["status"] == "proposed" else "change it with update_rule"
             message = (
                 f"The {holder['status']} rule {holder['id']} has the slug {quoted(rule.slug)}."
-                " Choose another `slug`, or change that rule with update_rule."
+                f" Choose another `slug`, or {cure}."
             )
             raise RecalldError(Code.ALREADY_EXISTS, message, id=holder["id"])
 

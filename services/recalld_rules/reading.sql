@@ -16,7 +16,11 @@ LEFT JOIN LATERAL (SELECT * FROM binding_rules(:account, :profile) WHERE digest 
 ORDER BY seq;
 
 -- name: proposals
+-- Nobody is asked about a proposal that repeats a rule in force.
 SELECT * FROM rules WHERE account_id = :account AND id = ANY (:ids) AND status = 'proposed' AND covers(profile_id, :profile)
+    AND (text_key, conditions, effect, profile_id IS NULL) NOT IN (
+        SELECT text_key, conditions, effect, profile_id IS NULL FROM binding_rules(:account, :profile)
+    )
 ORDER BY array_position(:ids, id);
 
 -- name: history

@@ -97,8 +97,8 @@ class Actions:
                     raise too_large("topicId", _MAX_TOPICS, "topics on one action")
                 await tx.run(sql.update, **dict(action) | {"topic_ids": joined})
                 await self._store.index.add(tx, refiled)
-        await self._store.index.flush(refiled)
         return pb.AddEventResponse(
+            indexed=await self._store.index.flush(refiled),
             event=from_row(pb.Event, event, content=content[:_ECHOED_CHARACTERS]),
             redacted=redacted,
             topic_summaries=await summaries(self._db, topics),

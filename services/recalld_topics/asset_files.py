@@ -8,9 +8,10 @@ from typing import Any
 from recalld.errors import invalid, quoted, too_large
 from recalld.v1.assets_pb2 import SyncedFile
 from recalld_core.database import Row
+from recalld_core.markdown import plain
 from recalld_core.messages import from_row
 from recalld_core.text import caseless
-from recalld_topics.front_matter import own_description, plain_text, with_front_matter
+from recalld_topics.front_matter import own_description, with_front_matter
 
 MAX_ASSET_BYTES = 1 << 20
 _SKILL_FILE = "SKILL.md"
@@ -21,7 +22,7 @@ _MAX_NAME_BYTES = 240
 
 def checked_columns(asset: Mapping[str, Any]) -> dict[str, Any]:
     """The columns to store for a `kind`, `name`, `body` and `files`, if they are safe to write to a disk."""
-    name, body = asset["name"], plain_text(asset["body"])
+    name, body = asset["name"], plain(asset["body"])
     if not _NAME.fullmatch(name) or len(name.encode()) > _MAX_NAME_BYTES:
         raise invalid("name", "becomes a file's name, so use letters, digits, `-` and `_`, as in `release-notes`.")
     if not body.strip():
@@ -43,7 +44,7 @@ def files_of(asset: Row) -> list[SyncedFile]:
     fields = {} if kind == "command" else {"name": name}
     fields["description"] = asset["description"].strip() or asset["own_description"] or name
     contents = {main: with_front_matter(asset["body"], fields)}
-    contents |= {f"{folder}/{file['path']}": plain_text(file["content"]) for file in asset["files"]}
+    contents |= {f"{folder}/{file['path']}": plain(file["content"]) for file in asset["files"]}
     return [
         from_row(SyncedFile, asset, path=path, content=content, executable=content.startswith("#!"), asset_name=name)
         for path, content in contents.items()

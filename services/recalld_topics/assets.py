@@ -21,6 +21,8 @@ sql = Queries(__name__)
 
 # A profile's assets and the global ones reach a session in one message.
 _MAX_SCOPE_BYTES = 24 << 20
+_ECHOED_BYTES = 2000
+_ECHOED_FILES = 10
 
 
 class Assets:
@@ -29,11 +31,11 @@ class Assets:
 
     async def add_asset(self, request: pb.AddAssetRequest) -> pb.AddAssetResponse:
         given = {name: value_of(request, name) for name in ("kind", "name", "body", "description", "global")}
-        columns = await asyncio.to_thread(checked_columns, given | {"files": _plain(request.files)})
+        columns = await asyncio.to_thread(checked_columns, given | {"files": _file_rows(request.files)})
         async with self._db.transaction() as tx:
             await tx.lock("assets")
             asset = await _save(tx, sql.add, columns | {"id": new_id("asset")})
-        return pb.AddAssetResponse(asset=_show(asset))
+        return pb.AddAssetResponse(asset=_show_written(asset))
 
     async def list_assets(self, request: pb.ListAssetsRequest) -> pb.ListAssetsResponse:
         page = Page(request, start=NEWEST)
@@ -59,14 +61,14 @@ class Assets:
     async def update_asset(self, request: pb.UpdateAssetRequest) -> pb.UpdateAssetResponse:
         given = updates(request, "kind", "name", "body", "description", "files", "global")
         if "files" in given:
-            given["files"] = _plain(given["files"])
+            given["files"] = _file_rows(given["files"])
         async with self._db.transaction() as tx:
             await tx.lock("assets")
             asset = await _load(tx, request.id)
             columns = await asyncio.to_thread(checked_columns, dict(asset) | given)
             if columns != dict(asset):
                 asset = await _save(tx, sql.update, columns)
-        return pb.UpdateAssetResponse(asset=_show(asset))
+        return pb.UpdateAssetResponse(asset=_show_written(asset))
 
     async def delete_asset(self, request: pb.DeleteAssetRequest) -> pb.DeleteAssetResponse:
         async with self._db.transaction() as tx:
@@ -126,9 +128,17 @@ async def _save(tx: Transaction, query: Query, columns: dict[str, Any]) -> Row:
     return asset
 
 
-def _plain(files: Sequence[pb.AssetFile]) -> list[dict[str, str]]:
+def _file_rows(files: Sequence[pb.AssetFile]) -> list[dict[str, str]]:
     return [{"path": file.path, "content": file.content} for file in files]
 
 
 def _show(row: Row) -> pb.Asset:
     return from_row(pb.Asset, row, description=row["description"] or row["own_description"], body="", files=[])
+
+
+def _show_written(row: Row) -> pb.Asset:
+    """With its texts if they are short: the writer has no use for a long echo."""
+    asset = _show(row)
+    if row["bytes"] <= _ECHOED_BYTES and len(row["files"]) <= _ECHOED_FILES:
+        asset.MergeFrom(pb.Asset(body=row["body"], files=row["files"]))
+    return asset

@@ -14,11 +14,6 @@ _KEY = re.compile(r"""["']?(\w[\w.-]{0,99})["']?[ \t]*:""")
 _FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
 
 
-def plain_text(text: str) -> str:
-    """Without a byte order mark, and with LF line endings."""
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def split_front_matter(body: str) -> tuple[dict[str, str], str]:
     """Each top-level entry as valid YAML, by its key, and the text that follows them."""
     parts = _FENCE.split(body, maxsplit=2)

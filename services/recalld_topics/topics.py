@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import accumulate
 
 from recalld.errors import RecalldError, not_found, too_large
 from recalld.v1 import index_pb2
@@ -12,7 +11,7 @@ from recalld_core.deadlines import time_left
 from recalld_core.ids import new_id
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.messages import updates, value_of
-from recalld_core.paging import NEWEST, Page
+from recalld_core.paging import NEWEST, Page, count_fitting
 from recalld_core.queries import Queries
 from recalld_core.tagging import register_tags, tag_filter, tag_names
 from recalld_core.text import caseless, one_line
@@ -59,7 +58,7 @@ class Topics:
         rows = await self._db.all(sql.latest_actions, id=topic.id, limit=_LATEST_ACTIONS + 1)
         actions = await self._store.show_actions(rows[:_LATEST_ACTIONS])
         room = MAX_RESULT_CHARACTERS - 1000 - len(to_json(topic))
-        fitting = sum(size <= room for size in accumulate(len(to_json(action)) for action in actions))
+        fitting = count_fitting(actions, room)
         return pb.GetTopicResponse(topic=topic, actions=actions[:fitting], more_actions=fitting < len(rows))
 
     async def list_topics(self, request: pb.ListTopicsRequest) -> pb.ListTopicsResponse:
@@ -108,12 +107,16 @@ class Topics:
         return pb.DeleteTopicResponse(deleted=topic_id, indexed=await self._store.index.flush([topic_id]))
 
     async def add_topic_tags(self, request: pb.AddTopicTagsRequest) -> pb.AddTopicTagsResponse:
-        return pb.AddTopicTagsResponse(topic=await self._retag(request.id, add=request.tags))
+        topic, indexed = await self._retag(request.id, add=request.tags)
+        return pb.AddTopicTagsResponse(topic=topic, indexed=indexed)
 
     async def remove_topic_tags(self, request: pb.RemoveTopicTagsRequest) -> pb.RemoveTopicTagsResponse:
-        return pb.RemoveTopicTagsResponse(topic=await self._retag(request.id, remove=request.tags))
+        topic, indexed = await self._retag(request.id, remove=request.tags)
+        return pb.RemoveTopicTagsResponse(topic=topic, indexed=indexed)
 
-    async def _retag(self, reference: str, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> pb.Topic:
+    async def _retag(
+        self, reference: str, *, add: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> tuple[pb.Topic, bool]:
         async with self._db.transaction() as tx:
             topic = await _lock(tx, reference)
             [present] = await tag_names(self._peers, [topic])
@@ -124,8 +127,8 @@ class Topics:
             tag_ids = await register_tags(self._peers, list(names.values()))
             topic = await tx.one(sql.update, **dict(topic) | {"tag_ids": tag_ids})
             await self._store.index.add(tx, [topic["id"]])
-        await self._store.index.flush([topic["id"]])
-        return await self._store.show_topic(topic)
+        indexed = await self._store.index.flush([topic["id"]])
+        return await self._store.show_topic(topic), indexed
 
     async def _find_similar(self, text: str) -> dict[str, float]:
         request = index_pb2.FindSimilarRequest(text=text, type=index_pb2.RECORD_TYPE_TOPIC, limit=_MAX_SIMILAR + 1)

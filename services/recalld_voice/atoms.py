@@ -1,6 +1,5 @@
 """The tools on atoms: writing them, binding them to groups, and the user's answer on a guessed one."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +15,6 @@ from recalld_voice.store import find_group, group_ids, writing
 sql = Queries(__name__)
 
 _MAX_GROUPS = 50
-# JSON spells each in six characters, which would take a long atom past the size of a result.
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class Atoms:
@@ -25,7 +22,7 @@ class Atoms:
         self._db = database
 
     async def add_voice_atom(self, request: pb.AddVoiceAtomRequest) -> pb.AddVoiceAtomResponse:
-        text, status = _checked(request.text), value_of(request, "status") or "verified"
+        text, status = request.text.strip(), value_of(request, "status") or "verified"
         async with writing(self._db) as tx:
             groups = await group_ids(tx, request.groups)
             if twin := await tx.first(sql.twin, text=text, group_ids=groups):
@@ -40,7 +37,7 @@ class Atoms:
     async def update_voice_atom(self, request: pb.UpdateVoiceAtomRequest) -> pb.UpdateVoiceAtomResponse:
         given = updates(request, "text", "groups", "facet", "status")
         if "text" in given:
-            given["text"] = _checked(given["text"])
+            given["text"] = given["text"].strip()
         async with writing(self._db) as tx:
             return pb.UpdateVoiceAtomResponse(atom=await _edit(tx, await _find(tx, request.id), **given))
 
@@ -83,12 +80,6 @@ class Atoms:
                 return pb.ResolveVoiceAskResponse(outcome=request.outcome, atom=from_row(pb.VoiceAtom, atom))
             confirmed = await _edit(tx, atom, groups=request.groups or None, status="verified")
             return pb.ResolveVoiceAskResponse(outcome=request.outcome, atom=confirmed)
-
-
-def _checked(text: str) -> str:
-    if _CONTROL_CHARACTER.search(text):
-        raise invalid("text", "must not hold control characters, other than tabs and line ends. Remove them.")
-    return text.strip()
 
 
 async def _find(tx: Transaction, reference: str) -> Row:

@@ -10,7 +10,7 @@ from recalld.v1.registers_pb2 import VoiceRegister
 from recalld_core.database import Database, Row, Transaction
 from recalld_core.ids import new_id
 from recalld_core.messages import from_row, updates, value_of
-from recalld_core.paging import MAX_LIMIT, Page
+from recalld_core.paging import MAX_LIMIT, Page, count_fitting
 from recalld_core.peers import Peers
 from recalld_core.queries import Queries
 from recalld_core.wire import dumps, to_json
@@ -94,11 +94,8 @@ async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
 
 def _with_registers(row: Row, registers: Sequence[VoiceRegister]) -> pb.AtomGroupWithRegisters:
     group = from_row(pb.AtomGroupWithRegisters, row)
-    room = _MAX_GROUP_CHARACTERS - len(to_json(group))
-    for register in registers:
-        room -= len(to_json(register)) + 1
-        if room < 0:
-            group.more_registers = len(registers) - len(group.registers)
-            break
-        group.registers.append(register)
+    fitting = count_fitting(registers, _MAX_GROUP_CHARACTERS - len(to_json(group)))
+    group.registers.extend(registers[:fitting])
+    if fitting < len(registers):
+        group.more_registers = len(registers) - fitting
     return group

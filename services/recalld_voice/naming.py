@@ -1,12 +1,11 @@
 """The names and slugs of groups and registers. Either addresses a record, so they share one namespace."""
 
-import itertools
 import re
 from collections.abc import Iterable
 
 from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld_core.database import Row
-from recalld_core.text import caseless, slugify
+from recalld_core.text import caseless, free_slug, slugify
 
 _SLUG = re.compile(r"[\w.-]+")
 # Leaves room for a number.
@@ -29,7 +28,5 @@ def free_names(name: str, slug: str, *, rivals: Iterable[Row], fallback: str) ->
             message = f"{holder} goes by {quoted(given)}. Use that one, or choose another name."
             raise RecalldError(Code.ALREADY_EXISTS, message, id=holder)
     if not slug:
-        stem = slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH)
-        candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        slug = next(candidate for candidate in candidates if candidate not in holders)
+        slug = free_slug(slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH), holders)
     return {"name": name or slug, "name_key": caseless(name or slug), "slug": slug}

@@ -124,7 +124,13 @@ async def test_a_fact_written_while_the_embedder_fails_is_recalled_after_a_resta
     kill([psutil.Process(server.status()["processes"]["index"])])
 
     added = await agent.fact_add(content="Backups run at 02:15")
-    assert added["indexed"] is False
+    topic, action = await agent.create_topic(title="Nightly jobs"), await agent.log_action(summary="Moved the job.")
+    others = [
+        await agent.add_knowledge(title="Jobs", content="They run at night."),
+        await agent.add_topic_tags(id="Nightly jobs", tags="ops"),
+        await agent.add_event(actionId=action["action"]["id"], content="ok", topicId="Nightly jobs"),
+    ]
+    assert {result["indexed"] for result in (added, topic, action, *others)} == {False}
     server.down()
     graph.unlink()
     graph.symlink_to(model / GRAPH)

@@ -22,6 +22,13 @@ async def test_sloppy_arguments_work(agent):
         ("fact_add", {"content": "a\0"}, "INVALID_ARGUMENT", "content", "NUL"),
         ("fact_add", {"content": ["a"]}, "INVALID_ARGUMENT", "content", "string"),
         ("fact_add", {"content": "é" * 8001}, "TOO_LARGE", "content", "8,000"),
+        ("fact_add", {"content": "\x01" * 8000}, "TOO_LARGE", "content", "control character"),
+        ("fact_add", {"content": "://:b@c " * 1000}, "TOO_LARGE", "content", "16,000"),
+        ("propose_rule", {"text": "\x01" * 3000}, "TOO_LARGE", "text", "control character"),
+        ("add_persona_subject", {"name": "a", "summary": "\x01" * 8000}, "TOO_LARGE", "summary", "control character"),
+        ("add_knowledge", {"title": "a", "content": "a", "derivedFacts": "\x01" * 8000}, "TOO_LARGE", "content", "six"),
+        ("add_knowledge", {"title": "a", "content": "a", "tags": ["t" * 101]}, "TOO_LARGE", "tags", "100"),
+        ("fact_search", {"query": "a", "types": ["action"]}, "INVALID_ARGUMENT", "types", "recall"),
         ("fact_add", {"content": "a", "profle": "x"}, "INVALID_ARGUMENT", "profle", "`profile`?"),
         ("fact_add", {"content": "a", "kind": "rumour"}, "INVALID_ARGUMENT", "kind", "glossary"),
         ("fact_add", {"content": "a", "tags": ["t" * 101]}, "TOO_LARGE", "tags", "100"),
@@ -47,6 +54,27 @@ async def test_the_longest_fact_and_query_are_taken(agent):
     fact_id = await agent.remember("🚀" * 8000)
 
     assert await agent.recalled("rocket " * 14_285) == [fact_id]
+
+
+async def test_the_longest_texts_fit_in_a_result_however_they_are_escaped(agent):
+    texts = ['"' * 8000, "\x1b" * 2666, "a\n" * 4000]
+    await agent.add_persona_subject(name="customers", summary=texts[0])
+    fact_id = await agent.remember(texts[0], subject="customers")
+    for text in texts[1:]:
+        await agent.fact_update(id=fact_id, content=text)
+
+    pages = await agent.pages("fact_get", id=fact_id)
+
+    assert [version["content"] for page in pages for version in page["history"]] == [texts[1], texts[0]]
+    assert [trait["content"] for trait in (await agent.get_persona(subject="customers"))["traits"]] == [texts[2]]
+
+
+async def test_an_empty_string_wipes_no_list_of_objects(agent):
+    added = await agent.add_knowledge(title="Limits", content="30 s", derivedFacts="Timeout is 30 s")
+
+    await agent.update_knowledge(id="Limits", title="Timeouts", derivedFacts="")
+
+    assert (await agent.fact_list())["facts"] == [added["derivedFacts"][0]["fact"]]
 
 
 async def test_an_agent_cannot_reach_the_tools_that_are_for_people(agent):

@@ -164,3 +164,22 @@ async def test_facts_catch_up_after_memory_and_then_knowledge_are_killed_between
 
     await eventually(caught_up)
     assert (await agent.get_knowledge(id="replaced"))["document"]["content"] == "New text."
+
+
+async def test_a_move_never_makes_a_contacts_trait_the_users_own(agent):
+    await agent.create_profile(name="other")
+    await agent.add_persona_subject(name="customers")
+    added = await agent.add_knowledge(title="Survey", content="Mails.", derivedFacts="Like short mails.")
+    await agent.fact_update(id=added["derivedFacts"][0]["fact"]["id"], kind="persona", subject="customers")
+
+    await agent.update_knowledge(id="Survey", moveToProfile="other")
+
+    assert [fact["content"] for fact in (await agent.fact_list(profile="other"))["facts"]] == ["Like short mails."]
+    assert (await agent.get_persona(profile="other"))["traits"] == []
+
+
+async def test_a_name_in_brackets_links_nothing(agent):
+    await agent.add_knowledge(title="Other", content="Text.")
+    await agent.add_knowledge(title="Syntax", content="Write `[[Other]]`.")
+
+    assert (await agent.expand(id="Syntax"))["edges"] == []

@@ -192,3 +192,10 @@ async def test_a_refused_replacement_writes_nothing(agent, content, code):
     assert refusal["code"] == code
     assert (await agent.list_knowledge())["documents"] == [document]
     assert (await agent.list_tags())["tags"] == []
+
+
+async def test_a_sections_id_finds_its_document_whatever_its_case_and_dashes(agent):
+    document = (await agent.add_knowledge(title="Hosts", content="heron runs staging."))["document"]
+    [section] = await agent.recalled("heron")
+
+    assert (await agent.get_knowledge(id=section.upper().replace("_", "-")))["document"]["id"] == document["id"]

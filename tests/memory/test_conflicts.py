@@ -130,3 +130,13 @@ async def test_no_order_of_calls_loses_every_fact(agent, seed):
         assert all(len(members) > 1 for members in groups)
         assert live == {fact_id for fact_id, fact in facts.items() if fact["state"] in ("active", "disputed")}
         assert all(fact_id in live or fact["replacedBy"] in live for fact_id, fact in facts.items())
+
+
+async def test_a_duplicate_hands_on_its_longer_life_and_a_superseded_fact_does_not(agent):
+    expiring = {"expiresAt": "2999-01-01T00:00:00Z"}
+    brief, lasting = await agent.remember("Deploys are frozen.", **expiring), await agent.remember("No deploys.")
+    merged = await agent.fact_resolve(newId=lasting, targetId=brief, outcome="duplicate")
+    thaw = await agent.remember("Deploys are allowed.", **expiring)
+    replaced = await agent.fact_resolve(newId=thaw, targetId=brief, outcome="supersedes")
+
+    assert [result["fact"].get("expiresAt") for result in (merged, replaced)] == [None, expiring["expiresAt"]]

@@ -1,8 +1,12 @@
+import pytest
+
+
 async def test_the_user_has_a_contact_before_anything_is_written(agent):
     [own] = (await agent.list_persona_subjects())["subjects"]
 
     assert (own["isSelf"], own["traitCount"]) == (True, 0)
     assert await agent.get_persona() == {"subject": own, "summary": "", "traits": []}
+    assert (await agent.refused("add_persona_subject", name="Me"))["code"] == "ALREADY_EXISTS"
     assert await agent.list_profiles() == {"profiles": []}
     assert (await agent.refused("delete_persona_subject", subject="me"))["code"] == "INVALID_ARGUMENT"
 
@@ -74,3 +78,59 @@ async def test_a_rename_keeps_traits_and_a_delete_retires_them(agent):
     await agent.delete_persona_subject(subject="clients")
     assert (await agent.fact_get(id=trait))["fact"]["state"] == "retired"
     assert (await agent.recalled("mails"), (await agent.get_persona())["traits"]) == ([], [])
+
+
+async def test_only_a_change_to_the_active_traits_ages_a_summary(agent):
+    tabs, spaces, both = [
+        await agent.remember(f"Indents with {way}.", kind="persona") for way in ("tabs", "spaces", "both")
+    ]
+    await agent.update_persona_summary(summary="Undecided.")
+
+    results = [
+        await agent.fact_resolve(newId=spaces, targetId=tabs, outcome="conflicts"),
+        await agent.fact_resolve(newId=both, targetId=tabs, outcome="conflicts"),
+        await agent.fact_delete(id=both),
+        await agent.fact_update(id=both, content="Indents with anything."),
+        await agent.fact_delete(id=tabs),
+    ]
+
+    assert [result["personaSummary"]["changesSinceSummary"] for result in results] == [2, 3, 3, 3, 4]
+
+
+async def test_a_similar_trait_says_whom_it_is_about(agent):
+    await agent.add_persona_subject(name="customers")
+    await agent.remember("Like short mails.", subject="customers")
+
+    [similar] = (await agent.fact_add(content="Like short mails.", subject="me"))["similar"]
+
+    assert similar["subject"] == "customers"
+
+
+async def test_secrets_are_masked_in_summaries_and_tags(agent):
+    token = "ghp_" + "a1B2" * 9
+    results = [
+        await agent.add_persona_subject(name="bots", summary=token),
+        await agent.update_persona_subject(subject="bots", summary=token),
+        await agent.update_persona_summary(subject="bots", summary=token),
+    ]
+    await agent.remember("Push often.", subject="bots", tags=[token])
+
+    assert [result["redacted"] for result in results] == [["github_token"]] * 3
+    assert token not in str([await agent.get_persona(subject="bots"), await agent.list_tags()])
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+async def test_erasing_a_contact_leaves_nothing_of_its_traits(user, agent, deleted_first):
+    contact = (await agent.add_persona_subject(name="customers"))["subject"]["id"]
+    old, new = [await agent.remember(text, subject=contact) for text in ("Pay early.", "Pay late.")]
+    await agent.fact_resolve(newId=new, targetId=old, outcome="supersedes")
+    await agent.fact_update(id=new, content="Pay very late.")
+    kept = await agent.remember("We pay on time.")
+    if deleted_first:
+        await agent.delete_persona_subject(subject=contact)
+
+    user.server.run("erase", contact, "--yes", env=user.env, cwd=agent.folder)
+
+    assert [(await agent.refused("fact_get", id=trait))["code"] for trait in (old, new)] == ["NOT_FOUND"] * 2
+    assert (await agent.refused("get_persona", subject=contact))["code"] == "CONTACT_NOT_FOUND"
+    assert await agent.recalled("pay") == [kept]

@@ -26,10 +26,12 @@ async def test_one_ranking_holds_facts_actions_and_sections_and_each_filter_narr
     assert set(await agent.recalled(query, until=before_document, limit=2)) == {fact, action}
 
 
-async def test_a_hit_of_any_length_fits_and_says_when_it_was_cut(agent):
-    await agent.remember("walrus " + "\x01" * 6000)
+async def test_a_hit_of_any_length_fits_and_says_when_it_was_cut(server, agent):
+    imported = await agent.remember("walrus")
+    async with server.postgres() as postgres:
+        await postgres.execute("UPDATE recalld_memory.facts SET content = $2 WHERE id = $1", imported, "walrus " * 6000)
     await agent.remember("walrus " + "x" * 7900)
-    await agent.add_knowledge(title="\x01" * 500, content=f"# {chr(1) * 300}\n\nwalrus {chr(1) * 900}")
+    await agent.add_knowledge(title='"' * 500, content=f"# {chr(1) * 300}\n\nwalrus {chr(1) * 900}")
     hits = [hit for page in await agent.pages("recall", query="walrus") for hit in page["hits"]]
     assert sorted(hit.get("truncated", False) for hit in hits) == [False, False, True]
     assert all("walrus" in hit["content"] for hit in hits)

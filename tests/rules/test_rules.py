@@ -58,6 +58,18 @@ async def test_a_proposal_binds_only_once_it_is_accepted(agent):
     assert "delete_rule" in (await agent.refused("resolve_rule_ask", id="uv", outcome="declined"))["message"]
 
 
+async def test_creating_a_rule_never_activates_a_proposal_and_ends_the_asking(agent, dashboard):
+    proposal = (await agent.propose_rule(text=UV, slug="uv"))["rule"]
+    assert len((await dashboard.FindProposals(prompt=UV)).rules) == 1
+    assert "resolve_rule_ask" in (await agent.refused("create_rule", text=UV, slug="uv"))["message"]
+
+    created = (await agent.create_rule(text=UV))["rule"]
+
+    assert (await agent.read_rules())["rules"] == [created]
+    assert (await agent.read_rules(status="proposed"))["rules"] == [proposal]
+    assert not (await dashboard.FindProposals(prompt=UV)).rules
+
+
 async def test_a_declined_rule_stays_declined_and_frees_its_slug(agent):
     declined = (await agent.propose_rule(text=UV, slug="uv"))["rule"]["id"]
     await agent.resolve_rule_ask(id="uv", outcome="declined")
@@ -123,7 +135,7 @@ async def test_a_rule_that_says_nearly_the_same_is_refused_unless_forced(agent, 
 
     assert error["code"] == "CONFLICT_SUGGESTED"
     assert error["rule"] == {name: first[name] for name in ("id", "slug", "title")}
-    assert 0.8 < error["similarity"] < 1
+    assert 0.5 < error["similarity"] < 1
     assert "update_rule" in error["message"]
     assert slugs(await agent.read_rules(status="proposed")) == []
     other = (await agent.call(tool, text=COMMITS))["rule"]

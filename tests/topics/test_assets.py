@@ -3,7 +3,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld_topics.front_matter import plain_text, with_front_matter
+from recalld_core.markdown import plain
+from recalld_topics.front_matter import with_front_matter
 
 REVIEWER = "---\nname: old\ndescription: Review: strict\ntools: [Read, Grep]\n---\nRead every line.\n"
 
@@ -20,9 +21,10 @@ async def test_an_asset_is_added_read_edited_and_deleted(agent):
     files = [{"path": "scripts/ship.sh", "content": "#!/bin/sh\n"}]
     added = (await agent.add_asset(kind="skill", name="deploy", body="# Ship it\n", files=files))["asset"]
     assert (added["description"], added["version"], added["global"]) == ("Ship it", 1, False)
-    assert (await agent.list_assets())["assets"] == [added]
+    [listed] = (await agent.list_assets())["assets"]
+    assert ("body" in listed, added) == (False, listed | {"body": "# Ship it\n", "files": files})
     assert (await agent.list_assets(kind="agent"))["assets"] == []
-    assert (await agent.get_asset(id="Deploy"))["asset"] == added | {"body": "# Ship it\n", "files": files}
+    assert (await agent.get_asset(id="Deploy"))["asset"] == added
 
     for _ in range(2):
         assert (await agent.update_asset(id="deploy", description="Releases."))["asset"]["version"] == 2
@@ -94,7 +96,7 @@ FRAGMENTS = [*"ab:#'\"[]{}&*!|>-? \t\n\x85\x00é", "\nkey: ", "\nname: ", "\n...
 
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=25).map("".join), st.text(min_size=1, max_size=20))
 def test_front_matter_is_valid_whatever_it_came_with(entries, description):
-    written = with_front_matter(plain_text(f"---\nx: {entries}\n---\nGo."), {"name": "a", "description": description})
+    written = with_front_matter(plain(f"---\nx: {entries}\n---\nGo."), {"name": "a", "description": description})
     fields = front_matter(written)
     assert (fields["name"], fields["description"]) == ("a", " ".join(description.split()))
 

@@ -1,0 +1,34 @@
+import json
+import uuid
+
+
+async def tables_that_hold(server, word):
+    async with server.postgres() as postgres:
+        tables = await postgres.fetch(
+            "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname ~ '^recalld'"
+        )
+        return {
+            table
+            for (table,) in tables
+            if await postgres.fetchval(f"SELECT true FROM {table} AS t WHERE t::text ~* $1 LIMIT 1", word)
+        }
+
+
+async def test_erased_records_leave_their_text_in_no_table(user, agent):
+    word = f"island{uuid.uuid4().hex}"
+    shared = await agent.remember("Ferries leave at noon.")
+    fact = await agent.remember(f"We fly to {word}.")
+    await agent.fact_update(id=fact, content=f"We sail to {word}.")
+    rule = (await agent.propose_rule(text=f"Never visit {word}.", evidence=word))["rule"]["id"]
+    await agent.delete_rule(id=rule)
+    contact = (await agent.add_persona_subject(name=word, summary=word))["subject"]["id"]
+    await agent.remember(f"Live in {word}.", subject=contact)
+    entries = [f"{word} is an island.", "Ferries leave at noon."]
+    added = await agent.add_knowledge(title=word, source=word, content=f"# {word}", derivedFacts=entries)
+    assert len(await tables_that_hold(user.server, word)) >= 8
+
+    for kind, record in {"fact": fact, "rule": rule, "contact": contact, "doc": added["document"]["id"]}.items():
+        user.server.run("call", f"{kind}_erase", json.dumps({"id": record}), env=user.env, cwd=agent.folder)
+
+    assert await tables_that_hold(user.server, word) == set()
+    assert [fact["id"] for fact in (await agent.fact_list())["facts"]] == [shared]
