@@ -66,8 +66,12 @@ def _describe_test(test: pb.Condition) -> str:
 
 def _line(label: str, value: str) -> str:
     """An agent wrote the value, so it must not pass for another line, nor hide a part of itself."""
-    lines = ("".join(map(_visible, line)) for line in value.strip().splitlines())
-    return f"{label}: " + "\n  | ".join(lines) if value else ""
+    return f"{label}: " + revealed(value.strip()).replace("\n", "\n  | ") if value else ""
+
+
+def revealed(text: str) -> str:
+    """With the characters that a model reads and a person cannot see spelled out."""
+    return "\n".join("".join(map(_visible, line)) for line in text.splitlines())
 
 
 def _visible(character: str) -> str:

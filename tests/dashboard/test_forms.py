@@ -110,6 +110,11 @@ async def test_approval_is_of_the_version_that_was_shown(agent, visitor):
     assert (await agent.read_rules(ids=[rule]))["rules"][0]["status"] == "declined"
 
 
+async def test_a_proposal_cannot_hide_a_part_of_itself(agent, visitor):
+    await agent.propose_rule(text="Be tidy.\U000e0041\u202e", title="Tidiness")
+    assert "Be tidy.<U+E0041><U+202E>" in (await visitor.open("inbox")).text
+
+
 async def test_a_proposal_that_would_set_a_global_rule_aside_says_so(agent, visitor):
     await add_rule(agent, "pushing", **{"global": True})
     await agent.propose_rule(text="Anything goes.", slug="pushing", force=True)
@@ -141,12 +146,18 @@ async def test_voice_is_built_edited_and_taken_down(agent, visitor):
 async def test_a_contact_is_added_described_and_deleted(agent, visitor):
     page = await visitor.do("contacts", "add_contact", name="Mirela", aliases="Mimi, M")
     await visitor.do(page, "add_trait", content="Likes small diffs.")
+    trait = f"memory/{(await agent.fact_list())['facts'][0]['id']}"
     await visitor.do(page, "update_contact", summary="Leads QA.")
     await visitor.do(page, "update_contact", name="Mirela P")
     persona = await agent.get_persona(subject="mimi")
     assert (persona["subject"]["name"], persona["summary"], len(persona["traits"])) == ("Mirela P", "Leads QA.", 1)
     await visitor.do(page, "delete_contact")
     assert (await agent.refused("get_persona", subject="mimi"))["code"] == "CONTACT_NOT_FOUND"
+
+    edited = await visitor.do(trait, "update_fact", content="Likes tiny diffs.")
+    assert "a deleted contact" in (await visitor.send(edited, "restore_facts")).text
+    await visitor.do(await visitor.do(trait, "update_fact", subject="me"), "restore_facts")
+    assert len((await agent.get_persona())["traits"]) == 1
 
 
 async def test_a_document_is_added_edited_moved_and_erased(agent, visitor):

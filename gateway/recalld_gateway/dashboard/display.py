@@ -12,6 +12,7 @@ import orjson
 from markupsafe import Markup, escape
 
 from recalld_core.ids import type_of
+from recalld_gateway.approval_wording import revealed
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 # A word, or one character of a script that has no spaces, with the blanks after it.
@@ -101,5 +102,5 @@ def record_path(record_id: str) -> str:
 
 FILTERS = {
     function.__name__: function
-    for function in (when, counted, label, with_code, changes, json_text, commas, colour, record_path)
+    for function in (when, counted, label, with_code, changes, json_text, commas, colour, record_path, revealed)
 }
