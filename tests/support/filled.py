@@ -16,7 +16,7 @@ async def fill(user, agent):
     await agent.remember("The bank's ledger is in Oracle.", profile="bank")
     await agent.create_tag(name="Ops", description="Running things", color="#f00")
     await agent.kv_set(namespace="seen", key="big", value={"z": 2**63 - 1, "a": ["\0", 1.0]})
-    await agent.kv_set(namespace="seen", key="soon", value="1", ttlSeconds=86_400)
+    await agent.kv_set(namespace="seen", key="soon", value="1", ttlSeconds=2_000_000_000)
 
     topic = (await agent.create_topic(title="Flaky checkout", summary="A race.", tags=["ops"]))["topic"]["id"]
     action = (await agent.log_action(summary="Added a retry.", why="Staging flaked.", topicId=topic))["action"]["id"]
