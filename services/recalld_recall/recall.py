@@ -15,7 +15,7 @@ from recalld_core.tagging import tag_filter
 from recalld_recall.hits import find_hits
 
 _DEFAULT_LIMIT = 10
-_PROMPT_LIMIT = 3
+_PROMPT_LIMIT = 5
 _RECORD_TYPES = {
     records_pb2.HIT_TYPE_FACT: [index_pb2.RECORD_TYPE_FACT, index_pb2.RECORD_TYPE_DISPUTED_FACT],
     records_pb2.HIT_TYPE_ACTION: [index_pb2.RECORD_TYPE_ACTION],
