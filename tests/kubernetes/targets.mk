@@ -1,7 +1,8 @@
 .PHONY: test-kubernetes
 
-.tools/kubernetes/installed: tests/kubernetes/fetch_tools.py | .venv/installed
-	$(BIN)/python $< $(@D)
+.tools/kubernetes/installed: tests/kubernetes/targets.mk | .venv/installed
+	$(BIN)/python -P tests/support/fetch_programs.py $(@D) \
+		"kubernetes-helm 4.*" "kubernetes-server 1.34.*" etcd docker-compose actionlint
 	@touch $@
 
 test-kubernetes: install .tools/kubernetes/installed
