@@ -81,9 +81,9 @@ class Installation:
         self.environment = {name: v for name, v in os.environ.items() if name in kept or "RECALLD_" not in name}
         self.environment |= {"RECALLD_HOME": str(self.home), "RECALLD_PORT": "0"}
 
-    def run(self, *arguments: str) -> str:
+    def run(self, *arguments: str, folder: Path | None = None) -> str:
         """The output of a `recalld` command."""
-        return subprocess.check_output([*RECALLD, *arguments], env=self.environment, cwd=self.root, text=True)
+        return subprocess.check_output([*RECALLD, *arguments], env=self.environment, cwd=folder or self.root, text=True)
 
     def status(self) -> Any:
         return json.loads(self.run("status", "--json"))

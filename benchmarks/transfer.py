@@ -8,50 +8,17 @@ server's main process rises above its size before the command.
 """
 
 import argparse
-import random
 import subprocess
 import time
 from contextlib import suppress
-from pathlib import Path
+from itertools import islice
 
 import psutil
 
+from benchmarks.corpus import sentences, write_facts
 from benchmarks.harness import RECALLD, Installation, scratch_installation
-from recalld_core.ids import new_id
-from recalld_core.transfer.file_format import header, row_line, trailer
 
-_WORDS = [
-    "the",
-    "staging",
-    "database",
-    "cache",
-    "queue",
-    "deploy",
-    "listens",
-    "retries",
-    "port",
-    "nightly",
-    "backup",
-    "token",
-    "owner",
-    "release",
-    "runs",
-    "on",
-]
 _MIB = 1 << 20
-
-
-def write_facts(path: Path, count: int) -> None:
-    chance, profile = random.Random(0), new_id("profile")
-    with path.open("w", encoding="utf-8") as file:
-        file.write(header())
-        file.write(row_line("profiles.profiles", {"id": profile, "name": "large", "name_key": "large"}))
-        for number in range(count):
-            content = f"{' '.join(chance.choices(_WORDS, k=20))} ({number})"
-            about = {"kind": "fact", "status": "verified", "standalone": True}
-            row = {"id": new_id("fact"), "profile_id": profile, "content": content, **about}
-            file.write(row_line("memory.facts", row))
-        file.write(trailer(count + 1))
 
 
 def measure(installation: Installation, server: psutil.Process, *arguments: str) -> str:
@@ -85,7 +52,7 @@ def main() -> None:
     for count in parser.parse_args().facts:
         with scratch_installation() as installation:
             source, copy = installation.root / "source.jsonl", installation.root / "copy.jsonl"
-            write_facts(source, count)
+            write_facts(source, "large", islice(sentences(), count))
             with installation.agent("warm") as agent:
                 agent.call("fact_add", content="The embedder is loaded before anything is measured.")
             server = main_process(installation)

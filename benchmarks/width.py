@@ -7,7 +7,6 @@ Beside its facts, the profile holds one record of every other kind for each 50 f
 
 import argparse
 import itertools
-import re
 import statistics
 import time
 from collections import defaultdict
@@ -31,6 +30,12 @@ PROFILE = "shop"
 FACTS_PER_OTHER_RECORD = 50
 MOST_OTHER_RECORDS = 200
 COMMAND_ROUNDS = 5
+PAGES = [
+    *("inbox", "memory", "knowledge", "contacts", "rules", "rules/new", "voice", "assets", "topics", "actions", "runs"),
+    *("sessions", "tags", "kv", "profiles", "access", "memory/{fact}", "graph/{fact}", "topics/{topic}"),
+    # A filter that few facts pass is the worst case for a list.
+    *(f"memory?{query}" for query in ("q={text}", "state=expired", "kind=glossary", "tag=tag-{n}", "subject=me")),
+]
 _MIB = 1 << 20
 
 
@@ -114,20 +119,14 @@ class Survey:
                     MemoryServiceStub(channel).AddFact(AddFactRequest(content=next(self._texts)), metadata=metadata)
 
     def _time_pages(self, rounds: int) -> None:
-        """Follow the links from the first page, and time one page of each form."""
+        values = self._make_one_of_everything()
         link = self._installation.run("dashboard", "--no-open", folder=self._folder).strip()
         with httpx2.Client(follow_redirects=True, trust_env=False) as browser:
-            start = browser.get(link).url
-            waiting, seen = [start.path, f"{start.path.rstrip('/')}/memory?q=timeout"], set()
-            while waiting:
-                path = waiting.pop(0)
-                form = re.sub(r"(?<=[=_])[^/&]+", "…", path).removeprefix("/dashboard").replace("/profile_…", "")
-                if form not in seen:
-                    seen.add(form)
-                    for _ in range(rounds):
-                        with self._watch.timing(f"page {form or '/'}"):
-                            page = browser.get(start.join(path)).raise_for_status()
-                    waiting += re.findall(r'<a [^>]*href="(/dashboard/[^"#?]*)["#]', page.text)
+            root = str(browser.get(link).url).removesuffix("/inbox")
+            for page, _ in itertools.product(PAGES, range(rounds)):
+                address = f"{root}/{page.format_map(values | {'text': next(self._texts)})}"
+                with self._watch.timing(f"page {page}"):
+                    browser.get(address).raise_for_status()
 
     def _time_commands(self) -> None:
         for _ in range(COMMAND_ROUNDS):

@@ -3,10 +3,8 @@
 import json
 from typing import Any
 
-from recalld_cli.client import Client, ServerDown
-from recalld_cli.local.lifecycle import upgrade_if_older
+from recalld_cli.client import Client
 from recalld_cli.terminal import CommandError, read_text
-from recalld_core.home import Home
 
 
 class RefusalError(CommandError):
@@ -18,29 +16,18 @@ class RefusalError(CommandError):
         self.field: str = error.get("field", "")
 
 
-def open_client(home: Home, *, folder: bool = True) -> Client:
-    try:
-        return Client(home, folder=folder)
-    except ValueError:
-        raise CommandError(f"{home.login} is damaged. Run `recalld login` again, or `recalld logout`.") from None
-
-
 def current_client() -> Client:
     """A client for a server of this release."""
-    home = Home()
-    if not home.login.exists():
-        upgrade_if_older(home)
-    return open_client(home)
+    client = Client()
+    client.upgrade_server()
+    return client
 
 
 def call_tool(name: str, arguments: dict[str, Any], profile: str | None = None) -> tuple[str, bool]:
     """A tool's JSON, and whether it is an error."""
     if profile is not None:
         arguments = {**arguments, "profile": read_text(profile)}
-    try:
-        return current_client().call_tool(name, arguments)
-    except ServerDown as error:
-        raise CommandError(str(error)) from None
+    return current_client().call_tool(name, arguments)
 
 
 def result_of(name: str, arguments: dict[str, Any], profile: str | None = None) -> dict[str, Any]:

@@ -1,23 +1,24 @@
 """Call tools on the local server, or on the one that `recalld login` chose.
 
-Every session keeps a bridge running, so this needs the standard library alone.
+Every session keeps a bridge running, so this imports little.
 """
 
-import http.client
 import json
 import os
-import select
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
+from recalld import VERSION
+from recalld_cli.connection import Connection
+from recalld_cli.local.launch import Launch
+from recalld_cli.terminal import CommandError
 from recalld_core.home import Home
 from recalld_core.place import launch_folder, look_at, printable
 from recalld_gateway.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
@@ -26,29 +27,18 @@ from recalld_gateway.sessions.rule_copy import RuleShelf
 # The server's own deadlines come first; this is for one that has gone mute.
 _REPLY_SECONDS = 30
 _REPLY_SECONDS_PER_MEGABYTE = 10
-_CONNECT_SECONDS = 5
 # How long one look at the folder is trusted. A session may run `git init` or add a remote.
 _PLACE_SECONDS = 1
 _RULE_CHANGES = ("create_rule", "update_rule", "delete_rule", "resolve_rule_ask", "rule_erase")
 
 
-class ServerDown(Exception):  # noqa: N818
+class ServerDown(CommandError):  # noqa: N818
     """The server cannot be reached. The message says why."""
 
 
 class ToolResult(NamedTuple):
     text: str
     is_error: bool
-
-
-class _UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: Path) -> None:
-        super().__init__("localhost")
-        self._path = path
-
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.connect(os.fspath(self._path))
 
 
 class Client:
@@ -69,10 +59,9 @@ class Client:
         self._origin = {"surface": surface, "session": session, "process": process, "profile": profile}
         self._folder = launch_folder() if folder is True else folder or None
         self._place: tuple[float, dict[str, str]] = (0.0, {})
-        self._idle: list[tuple[http.client.HTTPConnection, dict[str, str]]] = []
+        self._idle: list[Connection] = []
         self._starting = threading.Lock()
         self.starts_server = True
-        self._login = json.loads(self._home.login.read_bytes()) if self._home.login.exists() else None
 
     def call_tool(
         self,
@@ -115,66 +104,67 @@ class Client:
 
     def post(self, path: str, body: bytes, *, repeatable: bool = False, extra_seconds: float = 0) -> tuple[int, bytes]:
         """Send a request. If the server goes away in the middle, only a `repeatable` one is sent again."""
-        connection, headers = self._connection()
+        connection = self._connection()
         try:
-            assert connection.sock
-            connection.sock.settimeout(_REPLY_SECONDS + extra_seconds + _REPLY_SECONDS_PER_MEGABYTE * len(body) / 1e6)
-            prefix = urlsplit(self._login["url"]).path.rstrip("/") if self._login else ""
-            connection.request("POST", prefix + path, body, headers)
-            response = connection.getresponse()
-            reply = response.read()
-        except (OSError, http.client.HTTPException) as error:
+            seconds = _REPLY_SECONDS + extra_seconds + _REPLY_SECONDS_PER_MEGABYTE * len(body) / 1e6
+            status, reply = connection.post(path, body, seconds)
+        except OSError as error:
             connection.close()
             if repeatable and not isinstance(error, TimeoutError):
                 return self.post(path, body, extra_seconds=extra_seconds)
             message = "The server stopped answering. A write may still have been applied: check, then try again."
             raise ServerDown(message) from None
-        self._idle.append((connection, headers))
-        if response.status != 200 and not reply.startswith(b"{"):
-            raise ServerDown(f"The server answered {response.status} {response.reason}. Try again shortly.")
-        return response.status, reply
+        self._idle.append(connection)
+        if status != 200 and not reply.startswith(b"{"):
+            raise ServerDown(f"The server answered with status {status}. Try again shortly.")
+        return status, reply
+
+    def upgrade_server(self) -> None:
+        """Replace a local server that an earlier release left running."""
+        launch = None if self._login else Launch.last(self._home)
+        if launch and launch.is_older_than(VERSION):
+            with self._starting:
+                self.start_server()
 
     def warm_up(self) -> None:
         """Start the local server if need be, and keep a connection ready."""
+        self.upgrade_server()
         self._idle.append(self._connection())
 
-    def _connection(self) -> tuple[http.client.HTTPConnection, dict[str, str]]:
-        while True:
-            try:
-                connection, headers = self._idle.pop()
-            except IndexError:
-                break
-            # An idle connection has something to read only if the server has closed it.
-            if connection.sock and not select.select([connection.sock], [], [], 0)[0]:
-                return connection, headers
-            connection.close()
-        connection = self._connect_remote(self._login["url"]) if self._login else self._connect_local()
-        key = self._login["key"] if self._login else self._home.key.read_text(encoding="ascii").strip()
-        return connection, {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
-
-    def _connect_remote(self, url: str) -> http.client.HTTPConnection:
-        parts = urlsplit(url)
-        kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        connection = kind(parts.netloc, timeout=_CONNECT_SECONDS)
+    @cached_property
+    def _login(self) -> dict[str, str] | None:
         try:
-            connection.connect()
+            saved = json.loads(self._home.login.read_bytes())
+            return {name: saved[name] for name in ("url", "key")}
+        except FileNotFoundError:
+            return None
+        except (KeyError, TypeError, ValueError):
+            raise ServerDown(
+                f"{self._home.login} is damaged. Run `recalld login` again, or `recalld logout`."
+            ) from None
+
+    def _connection(self) -> Connection:
+        with suppress(IndexError):
+            while not (connection := self._idle.pop()).is_open():
+                connection.close()
+            return connection
+        return self._connect_remote(**self._login) if self._login else self._connect_local()
+
+    def _connect_remote(self, url: str, key: str) -> Connection:
+        try:
+            return Connection.remote(url, key)
         except OSError as error:
             raise ServerDown(f"{url} cannot be reached: {error}. `recalld logout` uses the local server.") from None
-        return connection
 
-    def _connect_local(self) -> http.client.HTTPConnection:
-        connection = _UnixConnection(self._home.gateway_socket)
+    def _connect_local(self) -> Connection:
         # Calls that find the server down wait for one start between them.
         with self._starting:
-            for start in (True, False):
-                try:
-                    connection.connect()
-                except OSError:
-                    connection.close()
-                    if start and self.starts_server:
-                        self.start_server()
-                else:
-                    return connection
+            with suppress(OSError):
+                return Connection.local(self._home.gateway_socket, self._home.key)
+            if self.starts_server:
+                self.start_server()
+                with suppress(OSError):
+                    return Connection.local(self._home.gateway_socket, self._home.key)
         raise ServerDown("The local server is not answering. Run `recalld doctor`.")
 
     def start_server(self) -> None:

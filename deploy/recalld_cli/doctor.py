@@ -5,11 +5,10 @@ import os
 import shutil
 from collections.abc import Iterator
 from difflib import get_close_matches
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from recalld_cli.calls import open_client
-from recalld_cli.client import ServerDown
+from recalld import VERSION
+from recalld_cli.client import Client
 from recalld_cli.local import health, logs
 from recalld_cli.local.launch import Launch
 from recalld_cli.local.processes import SUPERVISOR, Roster
@@ -49,10 +48,10 @@ def examine(home: Home) -> Iterator[Finding]:
 def refusal_of(home: Home, tool: str, arguments: dict[str, Any]) -> str | None:
     """Why a call fails, or None if it succeeds."""
     try:
-        text, is_error = open_client(home, folder=False).call_tool(tool, arguments)
+        text, is_error = Client(home, folder=False).call_tool(tool, arguments)
         reply = json.loads(text)
         return str(reply["error"]["message"]) if is_error else None
-    except (ServerDown, CommandError, OSError) as error:
+    except (CommandError, OSError) as error:
         return str(error)
     except (ValueError, LookupError, TypeError):
         return "What answers there is not recalld. Check the URL."
@@ -92,7 +91,7 @@ def _stopped_server(settings: "Settings", last: Launch | None) -> Iterator[Findi
 
 
 def _running_server(home: Home, launch: Launch) -> Iterator[Finding]:
-    if launch.is_older_than(version("recalld")):
+    if launch.is_older_than(VERSION):
         yield Finding(f"The server still runs recalld {launch.version}. Run `recalld up` to upgrade it.")
     unwell = {name: state for name, state in health.check(home, launch) if state != health.OK}
     for process, state in unwell.items():

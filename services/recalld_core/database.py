@@ -87,7 +87,8 @@ class Database(Querier):
             settings.postgres_url.get_secret_value(),
             min_size=0,
             max_size=settings.pool_size,
-            max_inactive_connection_lifetime=30,
+            # Longer than the pause between two prompts, since a new connection costs more than a recall.
+            max_inactive_connection_lifetime=1800,
             init=_speak_json,
             reset=_keep_session,
             server_settings={**_SESSION_SETTINGS, "search_path": schema_of(service)},

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from recalld import VERSION
 from recalld_cli.commands import clients, dashboard, data, ingest, login, memory, operator, server
 from recalld_cli.terminal import CommandError, tell
 
@@ -21,9 +22,7 @@ for group in (memory, clients, dashboard, ingest, data, server, operator, login)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"recalld {version('recalld')}")
+        print(f"recalld {VERSION}")
         raise typer.Exit
 
 

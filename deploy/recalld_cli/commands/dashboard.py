@@ -27,16 +27,12 @@ def dashboard(
 
 
 def _new_link(home: Home) -> str:
-    from recalld_cli.calls import open_client
-    from recalld_cli.client import ServerDown
+    from recalld_cli.client import Client
     from recalld_cli.local.launch import Launch
     from recalld_core.place import launch_folder, look_at
 
     origin = {"surface": "cli", "profile": os.environ.get("RECALLD_PROFILE", ""), "place": look_at(launch_folder())}
-    try:
-        status, body = open_client(home).post("/api/dashboard/link", json.dumps(origin).encode())
-    except ServerDown as error:
-        raise CommandError(str(error)) from None
+    status, body = Client(home).post("/api/dashboard/link", json.dumps(origin).encode())
     reply = json.loads(body)
     if status != 200:
         raise CommandError(reply["error"]["message"])

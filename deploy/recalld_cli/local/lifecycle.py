@@ -2,8 +2,8 @@
 
 import os
 from contextlib import suppress
-from importlib.metadata import version
 
+from recalld import VERSION
 from recalld_cli.local.files import locked, make_private_folder
 from recalld_cli.local.launch import Launch
 from recalld_cli.local.processes import SUPERVISOR, Roster
@@ -46,7 +46,7 @@ def down(home: Home) -> bool:
 def upgrade_if_older(home: Home) -> None:
     """Replace a running server of an earlier release."""
     last = Launch.last(home)
-    if last and last.is_older_than(version("recalld")) and Roster(home).running():
+    if last and last.is_older_than(VERSION) and Roster(home).running():
         up(home, resume=True)
 
 
@@ -61,7 +61,7 @@ def _make_home(home: Home) -> None:
 
 def _will_do(home: Home, running: Launch, split: bool, resume: bool) -> bool:
     """Whether the running server is what this `up` asks for, and is ready or soon becomes so."""
-    if running.is_older_than(version("recalld")) or (split and not running.split):
+    if running.is_older_than(VERSION) or (split and not running.split):
         return False
     if not (home.key.exists() and home.service_key.exists()) or (not resume and asks_for_change(running)):
         return False

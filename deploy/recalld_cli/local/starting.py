@@ -3,9 +3,9 @@
 import os
 import time
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
+from recalld import VERSION
 from recalld_cli.configuration import read_settings
 from recalld_cli.local.downloads import VALKEY_MAJOR, fetch_model, programs_of
 from recalld_cli.local.files import make_private_folder
@@ -34,7 +34,7 @@ def start(home: Home, last: Launch | None, split: bool, lock: int) -> Launch:
     stop(home)
     port, grpc_port = choose_ports(settings, last)
     launch = Launch(
-        version=version("recalld"),
+        version=VERSION,
         split=split,
         parts=[*SERVICES, "gateway"],
         host=settings.host,

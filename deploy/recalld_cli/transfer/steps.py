@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 from recalld_cli.calls import RefusalError, current_client
-from recalld_cli.client import ServerDown
 from recalld_cli.terminal import CommandError
 from recalld_core.transfer.file_format import LONG_STEP_SECONDS
 
@@ -22,10 +21,7 @@ class Transfer:
     def send(self, step: str, body: bytes = b"", **parameters: object) -> bytes:
         query = urlencode({"id": self._id} | {name: value for name, value in parameters.items() if value is not None})
         seconds = LONG_STEP_SECONDS if step in _LONG_STEPS else 0
-        try:
-            status, reply = self.client.post(f"/api/transfer/{step}?{query}", body, extra_seconds=seconds)
-        except ServerDown as error:
-            raise CommandError(str(error)) from None
+        status, reply = self.client.post(f"/api/transfer/{step}?{query}", body, extra_seconds=seconds)
         # A transfer that has lost its server must fail, and not start another.
         self.client.starts_server = False
         if status != 200:
