@@ -75,6 +75,7 @@ class FieldTraits:
     hidden: bool
     json: bool
     omit_empty: bool
+    nullable: bool
     required: bool
     is_time: bool
     # An enum's numbers by their lower-case names, and the reverse, without the unspecified value.
@@ -93,6 +94,7 @@ def traits(field: FieldDescriptor) -> FieldTraits:
         hidden=options.Extensions[options_pb2.hidden],
         json=options.Extensions[options_pb2.json],
         omit_empty=options.Extensions[options_pb2.omit_empty],
+        nullable=options.Extensions[options_pb2.nullable],
         required=options.Extensions[validate_pb2.field].required,
         is_time=bool(field.message_type and field.message_type.full_name == "google.protobuf.Timestamp"),
         numbers=numbers,

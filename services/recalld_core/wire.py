@@ -19,6 +19,7 @@ class _Column(NamedTuple):
     convert: Callable[[Any], Any] | None
     optional: bool
     omit_empty: bool
+    nullable: bool
 
 
 def to_json(message: Message) -> str:
@@ -31,9 +32,11 @@ def dumps(value: Any) -> str:
 
 def to_wire(message: Message) -> dict[str, Any]:
     """Every field, even when empty, except hidden ones, unset optional ones and those marked `omit_empty`."""
-    result = {}
-    for name, key, convert, optional, omit_empty in _columns(message.DESCRIPTOR):
+    result: dict[str, Any] = {}
+    for name, key, convert, optional, omit_empty, nullable in _columns(message.DESCRIPTOR):
         if optional and not message.HasField(name):
+            if nullable:
+                result[key] = None
             continue
         value = getattr(message, name)
         if value or not omit_empty:
@@ -49,6 +52,7 @@ def _columns(message: Descriptor) -> list[_Column]:
             field.json_name,
             _converter(field),
             optional=field.has_presence,
+            nullable=traits(field).nullable,
             omit_empty=traits(field).omit_empty or bool(field.enum_type and not field.is_repeated),
         )
         for field in message.fields

@@ -56,7 +56,7 @@ class Store:
             from_row(
                 pb.Fact,
                 row,
-                subject=names.get(row["subject_id"], ""),
+                subject=names.get(row["subject_id"]),
                 tags=its_tags,
                 topic_ids=its_topics,
                 group=row["conflict_id"],

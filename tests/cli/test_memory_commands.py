@@ -90,6 +90,14 @@ def test_a_retired_fact_is_restored_and_an_erased_one_is_gone(shell):
     assert "fact_" in shell.refusal("erase", "heron")
 
 
+def test_a_record_without_history_is_erased_too(shell):
+    action = shell.call("log_action", summary="Fed the heron.")["action"]["id"]
+
+    shell.output("erase", action)
+
+    assert shell.call("list_actions") == {"actions": []}
+
+
 def test_version_and_completion_need_no_server(own_server, shell_of):
     server = own_server()
     shell = shell_of(server)

@@ -20,6 +20,8 @@ async def test_a_fact_is_recalled_by_its_meaning(agent):
         "kind": "fact",
         "status": "verified",
         "state": "active",
+        "subject": None,
+        "expiresAt": None,
         "tags": [],
         "topicIds": [],
         "version": 1,
@@ -123,10 +125,10 @@ async def test_saying_a_fact_again_never_shortens_its_life(agent):
 
     earlier = await agent.fact_add(content="Keys rotate.", expiresAt="2998-01-01T00:00:00Z")
     assert earlier["fact"]["expiresAt"] == "2999-01-01T00:00:00Z"
-    assert "expiresAt" not in (await agent.fact_add(content="Keys rotate."))["fact"]
+    assert (await agent.fact_add(content="Keys rotate."))["fact"]["expiresAt"] is None
 
     await agent.fact_update(id=fact_id, expiresAt="2999-01-01")
-    assert "expiresAt" not in (await agent.fact_update(id=fact_id, expiresAt=""))["fact"]
+    assert (await agent.fact_update(id=fact_id, expiresAt=""))["fact"]["expiresAt"] is None
 
 
 async def test_secrets_are_masked_before_they_are_stored(server, agent):

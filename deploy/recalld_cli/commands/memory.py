@@ -10,6 +10,13 @@ import typer
 from recalld_cli.terminal import CommandError, harmless, read_text, tell
 
 PANEL = "Memory"
+# These keep no history, so deleting one erases it.
+_DELETED_FOR_GOOD = {
+    "topic": "delete_topic",
+    "action": "delete_action",
+    "asset": "delete_asset",
+    "atom": "delete_voice_atom",
+}
 
 app = typer.Typer()
 
@@ -93,9 +100,9 @@ def erase(
     from recalld_core.ids import normal_id, type_of
 
     record_id = normal_id(read_text(record_id))
-    tool = f"{type_of(record_id)}_erase"
-    if tool not in tools():
-        starts = ", ".join(name.removesuffix("erase") for name in tools() if name.endswith("_erase"))
+    erasers = {name.removesuffix("_erase"): name for name in tools() if name.endswith("_erase")} | _DELETED_FOR_GOOD
+    if (tool := erasers.get(type_of(record_id))) is None:
+        starts = ", ".join(f"{record_type}_" for record_type in erasers)
         raise CommandError(f"`{record_id}` is not the id of a record that can be erased. Those start with {starts}")
     if sys.stdin.isatty() and not yes:
         typer.confirm(harmless(f"Erase {record_id} and its history? This cannot be undone."), abort=True)

@@ -10,6 +10,7 @@ from recalld_gateway.dashboard.display import FILTERS
 templates = Environment(
     loader=PackageLoader("recalld_gateway.dashboard"),
     autoescape=True,
+    finalize=lambda value: "" if value is None else value,
     auto_reload=False,
     trim_blocks=True,
     lstrip_blocks=True,
