@@ -39,10 +39,12 @@ async def build_app(runtime: Runtime) -> Starlette:
     runtime.push_async_callback(redis.close)
     answers = Answers(redis)
     hooks = Hooks(runtime, redis)
+    transfers = TransferApi(runtime)
     steps: list[Step] = [
         ApprovalStep(settings.service_key.get_secret_value()),
         TopicFiling(runtime.peers),
         hooks.delivery.step,
+        transfers.step,
     ]
     runner = ToolRunner(runtime, steps, hooks.delivery.identify)
     issuer = Issuer.of(settings)
@@ -52,7 +54,7 @@ async def build_app(runtime: Runtime) -> Starlette:
     routes = [
         *LocalApi(runner, runtime.authenticator, answers).routes(),
         *dashboard_routes(runtime, hooks),
-        Route("/api/transfer/{step}", TransferApi(runtime).call, methods=["POST"]),
+        Route("/api/transfer/{step}", transfers.call, methods=["POST"]),
         *HookApi(runtime, hooks).routes(),
         *(oauth_routes(runtime, issuer) if issuer else []),
         Route(MCP_PATH, mcp),

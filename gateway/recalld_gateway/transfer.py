@@ -21,10 +21,13 @@ from recalld.v1 import transfer_pb2 as pb
 from recalld.v1.profiles_pb2 import ResolveProfileRequest
 from recalld_core.caller import acting_as, caller
 from recalld_core.contract import rpcs
+from recalld_core.peers import Peers
 from recalld_core.runtime import Runtime
 from recalld_core.transfer.file_format import LONG_STEP_SECONDS, header, trailer
+from recalld_core.transfer.serving import EVERY_TRANSFER
 from recalld_core.wire import to_wire
 from recalld_gateway.origin import Origin
+from recalld_gateway.tool_calls import Proceed, ToolCall
 from recalld_gateway.transfer_lines import sort_lines
 from recalld_gateway.web import key_owner, read_body
 
@@ -33,6 +36,14 @@ Json = dict[str, Any]
 # Those that have a schema, from the bottom up.
 SERVICES = [rpc.service for rpc in rpcs().values() if rpc.handler_name == "import_records"]
 _FOR_READ_ONLY_KEYS = ("snapshot", "read", "discard")
+
+
+async def discard_staged(peers: Peers, transfer_id: str = EVERY_TRANSFER) -> None:
+    request = pb.ExportRecordsRequest(transfer_id=transfer_id, step=pb.EXPORT_STEP_DISCARD)
+    for service in SERVICES:
+        # A service that is down sweeps its rows away later.
+        with suppress(RecalldError):
+            await getattr(peers, service).ExportRecords(request, timeout=LONG_STEP_SECONDS)
 
 
 class TransferApi:
@@ -59,6 +70,13 @@ class TransferApi:
             answer = await self._steps[step](request)
         return Response(answer if isinstance(answer, str) else orjson.dumps(answer), media_type="application/json")
 
+    async def step(self, call: ToolCall, proceed: Proceed) -> Any:
+        """An erased record must not live on among the rows that a killed transfer left staged."""
+        response = await proceed()
+        if call.name.endswith("_erase"):
+            await discard_staged(self._peers)
+        return response
+
     async def _snapshot(self, request: Request) -> Json:
         """Stage the account's rows, or those of `profile`, and give the file's first and last lines."""
         name, profile_id = request.query_params.get("profile"), ""
@@ -80,10 +98,7 @@ class TransferApi:
         return (await self._export(request, service, pb.EXPORT_STEP_READ, after=_number(request, "after"))).lines
 
     async def _discard(self, request: Request) -> Json:
-        for service in SERVICES:
-            # A service that is down sweeps its rows away later.
-            with suppress(RecalldError):
-                await self._export(request, service, pb.EXPORT_STEP_DISCARD)
+        await discard_staged(self._peers, request.query_params.get("id", ""))
         return {}
 
     async def _profile(self, request: Request) -> Json:
@@ -157,6 +172,6 @@ def _check_count(staged: int, declared: int) -> None:
     if staged != declared:
         message = (
             f"The file's last line says that it has {declared:,} rows, and {staged:,} arrived."
-            " If you added or removed lines on purpose, correct that number."
+            " If you added or removed lines on purpose, correct that number. Otherwise run the command again."
         )
         raise RecalldError(Code.INVALID_ARGUMENT, message)

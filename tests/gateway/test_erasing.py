@@ -1,6 +1,8 @@
 import json
 import uuid
 
+import httpx2
+
 
 async def tables_that_hold(server, word):
     async with server.postgres() as postgres:
@@ -26,6 +28,12 @@ async def test_erased_records_leave_their_text_in_no_table(user, agent):
     entries = [f"{word} is an island.", "Ferries leave at noon."]
     added = await agent.add_knowledge(title=word, source=word, content=f"# {word}", derivedFacts=entries)
     assert len(await tables_that_hold(user.server, word)) >= 8
+    # An export that is killed after its first step.
+    async with httpx2.AsyncClient(
+        headers={"Authorization": f"Bearer {user.key}"}, timeout=120, trust_env=False
+    ) as http:
+        await http.post(f"{user.server.url}/api/transfer/snapshot?id=killed")
+    assert "recalld_memory.staged_rows" in await tables_that_hold(user.server, word)
 
     for kind, record in {"fact": fact, "rule": rule, "contact": contact, "doc": added["document"]["id"]}.items():
         user.server.run("call", f"{kind}_erase", json.dumps({"id": record}), env=user.env, cwd=agent.folder)

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from recalld.errors import Code, RecalldError, quoted
 from recalld.v1 import transfer_pb2 as pb
+from recalld_core.caller import caller
 from recalld_core.database import Database
 from recalld_core.queries import Queries, Query
 from recalld_core.runtime import Runtime
@@ -15,6 +16,9 @@ from recalld_core.transfer.layout import Layout
 from recalld_core.transfer.loading import Load, at_line
 
 sql = Queries(__name__)
+
+# In place of an id, to discard all of an account's transfers.
+EVERY_TRANSFER = "*"
 
 _PAGE_ROWS = 2000
 _PAGE_BYTES = 1 << 20
@@ -35,7 +39,10 @@ class Transfers:
         if request.step == pb.EXPORT_STEP_SNAPSHOT:
             return pb.ExportRecordsResponse(rows=await self._snapshot(transfer, request.profile_id))
         if request.step == pb.EXPORT_STEP_DISCARD:
-            await self._db.run(sql.discard, transfer=transfer)
+            if transfer == EVERY_TRANSFER and not caller().read_only:
+                await self._db.run(sql.discard_all)
+            else:
+                await self._db.run(sql.discard, transfer=transfer)
             return pb.ExportRecordsResponse()
         rows = await self._db.all(sql.page, transfer=transfer, after=request.after, rows=_PAGE_ROWS, bytes=_PAGE_BYTES)
         if not rows:
@@ -124,4 +131,4 @@ def _checked(layouts: dict[str, Layout], rows: Sequence[pb.StagedRow]) -> list[s
 
 
 def _lost() -> RecalldError:
-    return RecalldError(Code.UNAVAILABLE, "The database has lost the rows of this transfer. Run the command again.")
+    return RecalldError(Code.UNAVAILABLE, "An erasure or a restart dropped this transfer. Run the command again.")

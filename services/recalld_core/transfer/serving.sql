@@ -19,5 +19,8 @@ SELECT count(DISTINCT record_id) FROM outbox WHERE account_id = :account;
 -- name: discard
 DELETE FROM staged_rows WHERE account_id = :account AND transfer_id = :transfer;
 
+-- name: discard_all
+DELETE FROM staged_rows WHERE account_id = :account;
+
 -- name: sweep
 DELETE FROM staged_rows WHERE staged_at < now() - :age::interval;
