@@ -1,13 +1,16 @@
 """Where a call comes from: its key, its way in, and what the user's machine says of the session."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from recalld.errors import Code, RecalldError, invalid
 from recalld.v1.place_pb2 import Place
 from recalld.v1.profiles_pb2 import ResolveProfileRequest, ResolveProfileResponse
 from recalld_core.caller import Caller, acting_as
 from recalld_core.peers import Peers
+
+T = TypeVar("T")
 
 _SURFACES = ("mcp", "plugin", "cli")
 _MAX_SESSION_ID = 200
@@ -48,7 +51,9 @@ class Origin:
 
     @property
     def session_keys(self) -> list[str]:
-        return list(filter(None, (self.caller.session_id, *self.session_aliases)))
+        keys = filter(None, (self.caller.session_id, *self.session_aliases))
+        # A read-only key may choose for its own sessions, but must not steer those that can write.
+        return [f"read-only:{key}"[:_MAX_SESSION_ID] if self.caller.read_only else key for key in keys]
 
     def place_fields(self) -> dict[str, str]:
         return {field.name: value for field, value in self.place.ListFields()}
@@ -59,6 +64,17 @@ class Origin:
     async def in_profile(self, peers: Peers, name: str = "", *, create: bool = False) -> Caller:
         """The caller, in the profile that is named or else the one that this origin leads to."""
         return self.caller_in(await self._ask(peers, name, create=create))
+
+    async def act(self, peers: Peers, someone: Caller, work: Callable[[], Awaitable[T]]) -> T:
+        """Do some work as `someone`. If it is the folder's first write, make the folder's profile and do it there."""
+        try:
+            with acting_as(someone):
+                return await work()
+        except RecalldError as error:
+            if error.code != Code.PROFILE_REQUIRED or someone.profile_id:
+                raise
+        with acting_as(await self.in_profile(peers, create=True)):
+            return await work()
 
     async def resolve(self, peers: Peers, name: str = "") -> ResolveProfileResponse:
         """The profile, for a session. Where no folder leads to one it is empty, and what is global still applies."""

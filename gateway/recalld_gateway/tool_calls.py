@@ -96,20 +96,13 @@ class ToolRunner:
     async def _in_profile(self, call: ToolCall) -> Any:
         origin = call.origin
         if call.rpc.account_wide:
-            someone = origin.caller
-        elif _follows_a_notice(call):
+            with acting_as(origin.caller):
+                return await self._proceed(call, 0)
+        if _follows_a_notice(call):
             someone = origin.caller_in(await origin.resolve(self._peers, call.profile))
         else:
             someone = await origin.in_profile(self._peers, call.profile)
-        try:
-            with acting_as(someone):
-                return await self._proceed(call, 0)
-        except RecalldError as error:
-            if error.code != Code.PROFILE_REQUIRED or someone.profile_id or call.rpc.account_wide:
-                raise
-        # The folder has no profile yet, and this write got as far as needing one.
-        with acting_as(await origin.in_profile(self._peers, create=True)):
-            return await self._proceed(call, 0)
+        return await origin.act(self._peers, someone, partial(self._proceed, call, 0))
 
     def _proceed(self, call: ToolCall, step: int) -> Awaitable[Any]:
         if step == len(self._steps):
@@ -121,7 +114,8 @@ def _follows_a_notice(call: ToolCall) -> bool:
     """Global rules and voice reach a plugin's session even in the home folder, where other calls need a profile."""
     if "delivery_token" not in call.request.DESCRIPTOR.fields_by_name or not call.origin.place.folder:
         return False
-    return bool(call.origin.caller.surface == "plugin" or call.request.delivery_token)
+    seen_by_a_hook = call.origin.agent_id is not None
+    return bool(call.origin.caller.surface == "plugin" or seen_by_a_hook or call.request.delivery_token)
 
 
 def _find_tool(name: str, origin: Origin) -> Rpc:

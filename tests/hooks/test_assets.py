@@ -86,3 +86,16 @@ async def test_a_run_records_the_calls_that_follow_and_which_failed(agent, sessi
     run = (await agent.get_run(id=listed["id"]))["run"]
     assert run["status"] == "complete"
     assert [(step["input"], step["failed"]) for step in run["toolCalls"]] == [("make", False), ("make test", True)]
+
+
+async def test_a_global_skills_run_is_a_new_folders_first_write_unless_the_key_is_read_only(user, agent, new_user):
+    await agent.add_asset(kind="skill", name="deploy", body="Step one.", **{"global": True})
+    before = await agent.list_profiles()
+    reader = await new_user(user.server, account=user.account, read_only=True)
+    await Session(reader.env, reader.folder("fresh")).check("Skill", {"skill": "deploy"})
+    session = Session(user.env, user.folder("fresh"))
+    await session.check("Skill", {"skill": "not-an-asset"})
+    assert await agent.list_profiles() == before
+
+    await session.check("Skill", {"skill": "deploy"})
+    assert [run["assetName"] for run in (await agent.list_runs(profile="fresh"))["runs"]] == ["deploy"]

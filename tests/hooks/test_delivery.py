@@ -86,3 +86,41 @@ async def test_a_switch_of_profile_outlasts_clear_and_no_new_launch_inherits_it(
 async def test_an_agents_cd_changes_no_profile(user, agent, session):
     await add_rule(agent, "small-commits")
     assert "small-commits" in await session.notice("UserPromptSubmit", prompt="hi", cwd=str(user.folder("elsewhere")))
+
+
+async def test_a_switch_outlasts_clear_where_the_clients_process_is_not_known(user, agent):
+    await agent.create_profile(name="other")
+    await add_rule(agent, "of-the-other", profile="other")
+    first, cleared, neighbour = (Session(user.env, agent.folder) for _ in range(3))
+    await first.prompt("/recalld:switch-profile other")
+    await first.event("SessionEnd", reason="clear")
+    for session in (cleared, neighbour):
+        await session.event("SessionStart", source="clear")
+    assert "of-the-other" in await cleared.prompt()
+    assert await neighbour.prompt() == ""
+
+
+async def test_a_read_only_key_switches_no_session_but_its_own(user, new_user, agent, session):
+    await add_rule(agent, "of-the-folder")
+    await agent.create_profile(name="other")
+    await add_rule(agent, "of-the-other", profile="other")
+    reader = await new_user(user.server, account=user.account, read_only=True)
+    assert "of-the-other" in await Session(reader.env, agent.folder, **session.fields).prompt(
+        "/recalld:switch-profile other"
+    )
+    assert "of-the-folder" in await session.prompt()
+
+
+async def test_the_model_is_the_last_one_seen_in_any_event(agent, session):
+    await add_voice(agent)
+    for name in ("SessionStart", "PreToolUse", "PostToolUse", "PostToolBatch", "Stop", "Notification"):
+        await session.event(name, model=f"of-{name}", tool_name="Read")
+        assert cited(await session.prompt())[0][1]["model"] == f"of-{name}"
+
+
+async def test_the_plain_call_works_in_the_home_folder_once_a_hook_has_seen_it(user, agent):
+    await add_rule(agent, "everywhere", **{"global": True})
+    session, at_home = Session(user.env, user.home), await user.agent(".")
+    await follow(await session.prompt(), at_home)
+    [read] = await follow(await session.prompt(), at_home, **await session.tied())
+    assert read["rules"][0]["slug"] == "everywhere"

@@ -25,7 +25,8 @@ from tests.hooks.support import (
     forbid_forced_pushes,
     match,
 )
-from tests.support.installation import Installation
+from tests.support.git import git, make_repository
+from tests.support.installation import RECALLD, Installation
 from tests.support.local_user import LocalUser
 
 
@@ -119,11 +120,17 @@ async def test_guards_hold_while_the_gateway_is_mute(local, agent, session):
 
 
 async def test_guards_hold_while_the_rules_service_is_mute(local, agent, session):
-    await forbid_forced_pushes(agent)
+    await add_rule(
+        agent, "careful", match("tool", "equals", "Bash"), match("prompt", "contains", "care"), effect="deny"
+    )
+    sessions = session, Session(session.env, agent.folder)
+    for one in sessions:
+        await one.prompt("Go wild")
     with paused(local, "rules"):
-        decision, notice = await asyncio.gather(session.decision("Bash", FORCED_PUSH), session.prompt())
-    assert decision == "deny"
-    assert "Rules: they could not be loaded." in notice
+        notices = await asyncio.gather(*(one.prompt("Take care") for one in sessions))
+        decisions = await asyncio.gather(*(one.decision("Bash", {"command": "ls"}) for one in sessions))
+    assert decisions == ["deny", "deny"]
+    assert all("Rules: they could not be loaded." in notice for notice in notices)
 
 
 async def test_prompts_get_their_rules_while_other_services_are_mute(local, agent, session):
@@ -178,3 +185,22 @@ async def test_fifty_hooks_leave_no_process_behind(session):
         assert hook.returncode == 0
         with pytest.raises(ProcessLookupError):
             os.killpg(hook.pid, 0)
+
+
+async def test_a_folder_with_no_copy_yet_gets_that_of_its_repository_or_chosen_profile(user, agent):
+    make_repository(agent.folder)
+    git(agent.folder, "worktree", "add", str(user.home / "tree"))
+    await forbid_forced_pushes(agent)
+    await agent.create_profile(name="chosen")
+    await forbid_forced_pushes(agent, profile="chosen")
+    chosen = user.env | {"RECALLD_PROFILE": "chosen"}
+    await Session(chosen, user.folder("here")).prompt()
+    make_repository(user.folder(agent.folder / "nested"))
+
+    async def offline(env, folder):
+        return await Session(env, user.folder(folder), (RECALLD, "hook", "--offline")).decision("Bash", FORCED_PUSH)
+
+    assert await offline(user.env, agent.folder / "src/deep") == "deny"
+    assert await offline(user.env, "tree/src") == "deny"
+    assert await offline(chosen, "there") == "deny"
+    assert await offline(user.env, agent.folder / "nested") is None

@@ -94,3 +94,14 @@ async def test_odd_fields_do_not_get_a_call_past_a_rule(agent, session):
         assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
         assert "systemMessage" not in answer
     assert "no-force-push" in await session.prompt("a NUL \0 in the prompt")
+
+
+async def test_a_repeated_call_or_a_stop_ends_the_hold_where_no_event_ends_the_turn(agent, session):
+    rule = await add_rule(agent, "migrations", IN_MIGRATIONS)
+    decisions = [(await edit(session, f"migrations/{number}.sql"))[0] for number in (1, 2, 1, 3)]
+    assert decisions == ["deny", "deny", None, None]
+
+    await agent.update_rule(id=rule, text="Add a new migration instead.")
+    assert (await edit(session, "migrations/2.sql"))[0] == "deny"
+    await session.event("Stop")
+    assert await edit(session, "migrations/4.sql") == (None, "")

@@ -67,6 +67,8 @@ def _answer(event: Event, *, offline: bool) -> Answer:
             client.rule_shelf().keep(reply["copy"])
             OutageMarks(home).clear()
             shortcut.open_to_local_server(home)
+        elif event.is_typed:
+            client.rule_shelf().test_prompt(event.session_id, client.origin()["place"], event.prompt)
         if reply["assets"] is not None:
             client.rule_shelf().forget_old_sessions()
             result |= _sync_assets(event, home, Path(os.path.realpath(folder)), reply["assets"])

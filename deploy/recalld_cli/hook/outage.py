@@ -24,9 +24,11 @@ def answer_without_server(event: Event, client: Client, home: Home, cause: str) 
 
 
 def _apply_guards(event: Event, client: Client) -> Answer:
-    shelf = client.rule_shelf()
-    checked = event.name == "PreToolUse" and not event.is_own_tool
-    rules = shelf.guards(event.session_id) if checked or event.is_typed else []
+    shelf, place = client.rule_shelf(), client.origin()["place"]
+    if event.is_typed:
+        with suppress(OSError):
+            shelf.test_prompt(event.session_id, place, event.prompt)
+    rules = shelf.guards(event.session_id, place) if event.name == "PreToolUse" and not event.is_own_tool else []
     if not rules:
         return {}
 
@@ -34,9 +36,5 @@ def _apply_guards(event: Event, client: Client) -> Answer:
     from recalld_gateway.sessions.guards import guard, situation_of
 
     matcher = Matcher([rule["conditions"] for rule in rules])
-    if event.is_typed:
-        with suppress(OSError):
-            shelf.keep_prompt_results(event.session_id, matcher.prompt_results(event.prompt))
-        return {}
-    situation = situation_of(event, client.origin()["place"], event.model, shelf.prompt_results(event.session_id))
+    situation = situation_of(event, place, event.model, shelf.prompt_results(event.session_id))
     return guard(event, [rule for rule, verdict in zip(rules, matcher.verdicts(situation), strict=True) if verdict])

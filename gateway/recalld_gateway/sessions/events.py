@@ -9,6 +9,7 @@ Answer = dict[str, Any]
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_recalld_|claude_ai_)?recalld__", re.IGNORECASE)
 _HALF_PAIR = re.compile(rb"\\u[dD][89a-fA-F]")
 _LONGEST_NAME = 200
+_LONGEST_FOLDER = 4096
 
 
 class Event(NamedTuple):
@@ -66,7 +67,7 @@ def read_event(data: bytes) -> Event | None:
         name=_name(fields, "hook_event_name"),
         session_id=_name(fields, "session_id"),
         agent_id=_name(fields, "agent_id"),
-        cwd=_text(fields, "cwd").replace("\0", ""),
+        cwd=_text(fields, "cwd")[:_LONGEST_FOLDER].replace("\0", ""),
         model=_name(fields, "model"),
         cause=_name(fields, "source") or _name(fields, "reason"),
         prompt=_text(fields, "prompt"),

@@ -70,11 +70,13 @@ class HookApi:
         kept = shelf.prompt_results(event.session_id)
         hook = Hook(event=event, origin=Origin.reported(owner, report), kept_results=kept)
         await self._hooks.handle(hook)
-        if hook.copy:
-            try:
+        try:
+            if hook.copy:
                 shelf.keep(hook.copy)
-            except OSError as error:
-                logger.warning("The copy of the rules was not written: %s", error)
+            elif event.is_typed:
+                shelf.test_prompt(event.session_id, place, event.prompt)
+        except OSError as error:
+            logger.warning("The copy of the rules was not written: %s", error)
         return _json(hook.answer, hook)
 
     async def _rule_copy(self, request: Request) -> Response:

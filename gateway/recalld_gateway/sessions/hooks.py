@@ -57,6 +57,8 @@ class Hooks:
             "PostToolUse": self._after_tool,
             "PostToolUseFailure": self._after_tool,
             "PostToolBatch": self._end_turn,
+            "Stop": self._end_turn,
+            "SubagentStop": self._end_turn,
             "PreCompact": self._before_compaction,
             "SessionEnd": self._session_end,
         }
@@ -65,9 +67,8 @@ class Hooks:
         """Fill in the answer. An error means that rules could not be applied, and the hook then uses its copy."""
         someone = replace(hook.origin.caller, session_id=hook.event.session_id)
         hook.origin = replace(hook.origin, caller=someone, agent_id=hook.event.agent_id)
-        if handler := self._handlers.get(hook.event.name):
-            with acting_as(someone):
-                await handler(hook)
+        with acting_as(someone):
+            await self._handlers.get(hook.event.name, self._note_model)(hook)
 
     async def copy_rules(self, origin: Origin, profile_name: str = "") -> RuleCopy:
         profile = await origin.resolve(self.peers, profile_name)
@@ -81,7 +82,7 @@ class Hooks:
         hook.copy, hook.assets, _ = await asyncio.gather(
             self.copy_rules(hook.origin),
             unless_slow(2 * self._seconds, lambda: self._assets(hook.origin)),
-            self._context(hook),
+            self._context(hook, afresh=hook.event.cause == "clear"),
         )
         return None
 
@@ -151,7 +152,10 @@ class Hooks:
 
     async def _after_tool(self, hook: Hook) -> None:
         failed = hook.event.name == "PostToolUseFailure"
-        await unless_slow(self._seconds, lambda: runs.record_step(self.peers, hook.event, failed=failed))
+        await asyncio.gather(
+            unless_slow(self._seconds, lambda: runs.record_step(self.peers, hook.event, failed=failed)),
+            self._note_model(hook),
+        )
 
     async def _record(self, hook: Hook, *, failed: bool) -> None:
         use = runs.asset_used(hook.event)
@@ -160,23 +164,16 @@ class Hooks:
             with acting_as(hook.origin.caller):
                 await unless_slow(_HISTORY_SECONDS, lambda: runs.record_step(self.peers, hook.event, failed=failed))
 
-        async def start_run() -> None:
-            assert use
-            with acting_as(await hook.origin.in_profile(self.peers)):
-                await self.peers.topics.StartRun(use)
-
         if use is None:
             hook.afterwards = add_step
         elif hook.event.session_id and not failed:
             # The run must exist before its first step.
-            await unless_slow(self._seconds, start_run)
+            await unless_slow(2 * self._seconds, lambda: runs.start_run(self.peers, hook.origin, use))
 
     async def _end_turn(self, hook: Hook) -> None:
         context = await self._context(hook)
         if tool_check.is_holding(context):
-            await self.store.load(context)
-            tool_check.end_turn(context)
-            await self.store.save(context)
+            await tool_check.release(context, self.store)
 
     async def _before_compaction(self, hook: Hook) -> None:
         # A subagent's compaction has no later event to say so.
@@ -185,7 +182,14 @@ class Hooks:
     async def _session_end(self, hook: Hook) -> None:
         if hook.event.session_id:
             await self.store.end(hook.event.session_id)
-            await unless_slow(2 * self._seconds, lambda: self.peers.topics.EndSession(EndSessionRequest()))
+            await asyncio.gather(
+                unless_slow(2 * self._seconds, lambda: self.peers.topics.EndSession(EndSessionRequest())),
+                overrides.hand_over(self.peers, hook.origin, hook.event.cause),
+            )
+
+    async def _note_model(self, hook: Hook) -> None:
+        if hook.event.model:
+            await self._context(hook)
 
     async def _context(self, hook: Hook, *, afresh: bool = False) -> Context:
         event = hook.event

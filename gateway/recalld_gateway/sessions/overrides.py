@@ -1,5 +1,6 @@
 """A session's own choice of profile, which `/recalld:switch-profile` makes."""
 
+import hashlib
 from dataclasses import replace
 
 from recalld.errors import Code, RecalldError
@@ -45,9 +46,26 @@ async def carry_over(peers: Peers, origin: Origin, cause: str) -> None:
     `/clear` and a fork give a new id, which takes the process's choice. Otherwise the session's own counts,
     so that a process whose number was used before inherits nothing.
     """
-    if not origin.session_aliases:
-        return
-    source = origin if cause in ("clear", "fork") else replace(origin, session_aliases=())
+    if origin.session_aliases:
+        await _copy_choice(peers, origin if cause in ("clear", "fork") else replace(origin, session_aliases=()), origin)
+    elif cause == "clear":
+        left = _left_in_folder(origin)
+        await _copy_choice(peers, left, origin)
+        await peers.profiles.SetSessionProfile(SetSessionProfileRequest(session_keys=left.session_keys))
+
+
+async def hand_over(peers: Peers, origin: Origin, cause: str) -> None:
+    """Where the client's process is not known, a cleared session leaves its choice for the next in its folder."""
+    if cause == "clear" and not origin.session_aliases:
+        await _copy_choice(peers, origin, _left_in_folder(origin))
+
+
+def _left_in_folder(origin: Origin) -> Origin:
+    folder = hashlib.sha256(origin.place.folder.encode()).hexdigest()
+    return replace(origin, caller=replace(origin.caller, session_id=f"cleared:{folder}"))
+
+
+async def _copy_choice(peers: Peers, source: Origin, target: Origin) -> None:
     found = await source.resolve(peers)
-    request = SetSessionProfileRequest(session_keys=origin.session_keys, profile=found.id if found.by_session else "")
+    request = SetSessionProfileRequest(session_keys=target.session_keys, profile=found.id if found.by_session else "")
     await peers.profiles.SetSessionProfile(request)

@@ -6,6 +6,7 @@ import os
 import shutil
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
@@ -33,7 +34,8 @@ class RuleShelf:
 
     def __init__(self, home: Home, folder: str, chosen_profile: str, login: bytes = b"") -> None:
         self._root = home.hooks / "rules" / _digest(login)
-        self._folder = self._path("folder", f"{folder}\0{chosen_profile}")
+        self._folder = folder
+        self._chosen_profile = chosen_profile
         self._shared = self._root / "global.json"
 
     def keep(self, copy: RuleCopy) -> None:
@@ -42,14 +44,15 @@ class RuleShelf:
         shadowed = [rule for rule in _read(self._shared).get("rules", ()) if rule["slug"] in copy["slugs"]]
         _write(self._shared, {"rules": copy["shared"] + shadowed})
         if copy["chosen_by"] == "folder":
-            _write(self._folder, {"profile": copy["profile"]})
+            _write(self._route(self._folder), {"profile": copy["profile"]})
         if copy["chosen_by"] != "name":
             self._update_session(copy["session"], profile=copy["profile"] if copy["chosen_by"] == "session" else "")
         if "prompt_results" in copy:
-            self.keep_prompt_results(copy["session"], copy["prompt_results"])
+            self._update_session(copy["session"], prompt_results=copy["prompt_results"])
 
-    def guards(self, session: str) -> list[dict[str, Any]]:
-        profile = _read(self._path("session", session)).get("profile") or _read(self._folder).get("profile", "")
+    def guards(self, session: str, place: Mapping[str, str]) -> list[dict[str, Any]]:
+        leads = [self._path("session", session), *map(self._route, [self._folder, *_wider_folders(place)])]
+        profile = next((lead["profile"] for lead in map(_read, leads) if "profile" in lead), "")
         kept = _read(self._path("profile", profile))
         shared = [rule for rule in _read(self._shared).get("rules", ()) if rule["slug"] not in kept.get("slugs", ())]
         return [*kept.get("own", ()), *shared]
@@ -57,8 +60,13 @@ class RuleShelf:
     def prompt_results(self, session: str) -> dict[str, bool]:
         return dict(_read(self._path("session", session)).get("prompt_results", {}))
 
-    def keep_prompt_results(self, session: str, results: dict[str, bool]) -> None:
-        self._update_session(session, prompt_results=results)
+    def test_prompt(self, session: str, place: Mapping[str, str], prompt: str) -> None:
+        """For a prompt that the server's rules did not see, or the last turn's results would count for this one."""
+        if rules := self.guards(session, place):
+            from recalld_core.matching import Matcher
+
+            results = Matcher([rule["conditions"] for rule in rules]).prompt_results(prompt)
+            self._update_session(session, prompt_results=results)
 
     def forget_old_sessions(self) -> None:
         for path in self._root.glob("session-*"):
@@ -69,6 +77,10 @@ class RuleShelf:
     def _update_session(self, session: str, **changes: Any) -> None:
         path = self._path("session", session)
         _write(path, {key: value for key, value in (_read(path) | changes).items() if value})
+
+    def _route(self, folder: str) -> Path:
+        """The file that names a folder's profile. RECALLD_PROFILE leads to the same one from every folder."""
+        return self._path("chosen", self._chosen_profile) if self._chosen_profile else self._path("folder", folder)
 
     def _path(self, kind: str, key: str) -> Path:
         return self._root / f"{kind}-{_digest(os.fsencode(key))}.json"
@@ -91,6 +103,14 @@ class OutageMarks:
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _wider_folders(place: Mapping[str, str]) -> list[str]:
+    """Those that stand in for a folder with no copy yet: up to its checkout, then the same in the main checkout."""
+    if "checkout" not in place:
+        return []
+    inside = Path(place["folder"]).relative_to(place["checkout"])
+    return [str(place[root] / part) for root in ("checkout", "repository") for part in (inside, *inside.parents)]
 
 
 def replace_privately(path: Path, data: bytes) -> None:

@@ -3,6 +3,7 @@
 from recalld.v1.assets_pb2 import ASSET_KIND_COMMAND, ASSET_KIND_SKILL
 from recalld.v1.runs_pb2 import RecordRunStepRequest, StartRunRequest
 from recalld_core.peers import Peers
+from recalld_gateway.origin import Origin
 from recalld_gateway.sessions.events import Event
 
 # What best stands for a call's input. The rest may be a whole file.
@@ -16,6 +17,10 @@ def asset_used(event: Event) -> StartRunRequest | None:
     if event.tool == "Skill" and (name := event.argument("skill")[:200]):
         return StartRunRequest(name=name, kind=ASSET_KIND_SKILL, trigger_id=event.tool_use_id)
     return None
+
+
+async def start_run(peers: Peers, origin: Origin, use: StartRunRequest) -> None:
+    await origin.act(peers, await origin.in_profile(peers), lambda: peers.topics.StartRun(use))
 
 
 async def record_step(peers: Peers, event: Event, *, failed: bool) -> None:

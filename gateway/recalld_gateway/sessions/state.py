@@ -29,7 +29,7 @@ class Context:
     token: str = ""
     # What the whole session shares: `model`, `profile`, `folder`, `promptResults`, `asked:ID`, `token:AGENT`.
     session: dict[str, str] = field(default_factory=dict)
-    # What this context was given: `rule:ID`, `held:ID`, `voice:DIALS`, `quoted:PROFILE:ID`, `said:WHAT`.
+    # What it was given: `rule:ID`, `held:ID`, `heldCall:DIGEST`, `voice:DIALS`, `quoted:PROFILE:ID`, `said:WHAT`.
     given: dict[str, str] = field(default_factory=dict)
     # Changes for `SessionStore.save`. An empty value removes its entry.
     session_changes: dict[str, str] = field(default_factory=dict)
@@ -100,7 +100,9 @@ class SessionStore:
             pipe.zadd(_key("sessions"), {context.session_id: time.time()})
             pipe.expire(_key("sessions"), _SESSION_SECONDS)
 
-        return bool(context.token and await self._run(commands))
+        saved = bool(context.token and await self._run(commands))
+        context.changes, context.session_changes = {}, {}
+        return saved
 
     async def update_session(self, session_id: str, changes: Mapping[str, str]) -> None:
         await self._run(lambda pipe: _update(pipe, _key("session", session_id), changes))

@@ -1,5 +1,7 @@
 """Before a tool call: refuse it, have the user asked, or hold it until the agent has seen a rule."""
 
+import hashlib
+import json
 import time
 
 from recalld_core.matching import Situation
@@ -17,7 +19,7 @@ async def check_call(
 ) -> Answer:
     verdicts = list(zip(book.call_rules, book.call_matcher.verdicts(situation), strict=True))
     informing = [rule for rule, verdict in verdicts if rule["effect"] == "inform" and verdict is not False]
-    unread = await _unread(informing, context, store) if informing else []
+    unread = await _unread(informing, event, context, store) if informing else []
     reminder = f"recalld: rules that you have not read bear on this call.\n{quote(unread)}" if unread else ""
     if decision := guard(event, [rule for rule, verdict in verdicts if verdict], reminder):
         return decision
@@ -26,6 +28,7 @@ async def check_call(
     for rule in quotable(unread):
         if not _held_since(rule, context):
             context.changes[f"held:{rule['id']}"] = f"{rule['version']} {time.time():.0f}"
+    context.changes[_held_call(event)] = "yes"
     context.session_changes[f"holding:{context.agent_id}"] = "yes"
     # A hold that is not recorded would never be lifted.
     if not await store.save(context):
@@ -44,18 +47,39 @@ def end_turn(context: Context) -> None:
         version = max(int(held.split()[0]), int(context.given.get(f"rule:{rule_id}", 0)))
         context.given[f"rule:{rule_id}"] = context.changes[f"rule:{rule_id}"] = str(version)
         context.changes[f"held:{rule_id}"] = ""
+    context.changes |= {f"heldCall:{digest}": "" for digest in entries(context.given, "heldCall")}
     if is_holding(context):
         context.session_changes[f"holding:{context.agent_id}"] = ""
+
+
+async def release(context: Context, store: SessionStore) -> None:
+    """End the turn, and record it."""
+    await store.load(context)
+    end_turn(context)
+    await store.save(context)
 
 
 def is_read(rule: Rule, context: Context) -> bool:
     return context.given.get(f"rule:{rule['id']}") == str(rule["version"])
 
 
-async def _unread(rules: list[Rule], context: Context, store: SessionStore) -> list[Rule]:
-    await store.load(context, only=[f"{kind}:{rule['id']}" for rule in rules for kind in ("rule", "held")])
+async def _unread(rules: list[Rule], event: Event, context: Context, store: SessionStore) -> list[Rule]:
+    names = [f"{kind}:{rule['id']}" for rule in rules for kind in ("rule", "held")]
+    same_call = [_held_call(event)] if is_holding(context) else []
+    await store.load(context, only=names + same_call)
+    # A model repeats a call only once it has seen the refusal, so this is a new turn even if no event said so.
+    if context.given.keys() & same_call:
+        await release(context, store)
+        await store.load(context, only=names)
     earliest = time.time() - _LONGEST_TURN_SECONDS
     return [rule for rule in rules if not is_read(rule, context) and not 0 < _held_since(rule, context) < earliest]
+
+
+def _held_call(event: Event) -> str:
+    # A description is reworded freely.
+    arguments = event.tool_input | {"description": ""} if isinstance(event.tool_input, dict) else event.tool_input
+    call = json.dumps([event.tool, arguments], sort_keys=True)
+    return f"heldCall:{hashlib.sha256(call.encode()).hexdigest()[:16]}"
 
 
 def _held_since(rule: Rule, context: Context) -> float:

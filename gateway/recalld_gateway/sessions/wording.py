@@ -13,7 +13,7 @@ from recalld_gateway.sessions.guards import ROOM
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 _TAG = re.compile(r"<(?=\s*/|\W*(?:recalld|system))", re.IGNORECASE)
 _CALL = re.compile(r"\b(\w+)\((?=\s*\{)")
-_UNSAFE_IN_JSON = re.compile("[<>(\x7f-\x9f\u2028\u2029]")
+_UNSAFE_IN_JSON = re.compile("[<>()\x7f-\x9f\u2028\u2029]")
 
 
 def plain(text: str, limit: int = 80) -> str:
