@@ -31,6 +31,8 @@ def question_about(preview: pb.RulePreview) -> str:
     else:
         question = "Make this rule binding?"
 
+    if earlier["Title"] == parts["Title"] == parts["Rule"]:
+        del parts["Title"]
     lines = [f"{question}\n"]
     for label, value in parts.items():
         lines.append(_line(label, value))

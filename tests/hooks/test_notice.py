@@ -1,6 +1,7 @@
 import asyncio
 
 from tests.hooks.support import Session, add_rule, add_voice, cited, follow, forbid_forced_pushes, match
+from tests.rules.support import NO, Person
 
 STAGING = "The staging database listens on port 6433."
 QUESTION = "Which port does the staging database listen on?"
@@ -109,7 +110,7 @@ async def test_people_documents_and_the_topic_appear(agent, session):
     assert (await follow(notice, agent))[0]["traits"][0]["content"] == "Likes bullet points."
 
     notice = await session.prompt("How do I roll back a deployment?")
-    assert "(Runbook > Rollback)" in notice
+    assert "(Runbook > Rollback) To roll back" in notice
     assert (await follow(notice, agent))[0]["chunks"][0]["content"].strip() == body.strip()
 
     await session.event("SessionEnd", reason="other")
@@ -196,3 +197,21 @@ async def test_global_rules_reach_a_session_in_the_home_folder(user, agent):
     assert cited(await session.prompt()) == [("read_rules", {})]
     assert (await at_home.read_rules())["rules"] == read["rules"]
     assert (await at_home.refused("fact_list"))["code"] == "PROFILE_REQUIRED"
+
+
+async def test_a_rule_that_the_user_has_just_turned_down_is_not_asked_about_in_that_session(user, agent, session):
+    person = Person()
+    person.answer = NO
+    asker = await user.agent(elicitation_callback=person)
+    tie = await session.tied()
+    text, prompt = "Always pin dependency versions.", "Should we pin dependency versions?"
+    await asker.create_rule(text=text, **tie)
+
+    assert person.questions[0].count(text) == 1
+    assert "Ask the user" not in await session.prompt(prompt)
+    assert "Ask the user" in await Session(user.env, agent.folder).prompt(prompt)
+
+
+async def test_a_mistyped_recalld_profile_is_named_to_the_user(user, agent):
+    answer = await Session(user.env | {"RECALLD_PROFILE": "typo"}, agent.folder).event("UserPromptSubmit", prompt="hi")
+    assert "RECALLD_PROFILE names no profile" in answer["systemMessage"]

@@ -82,7 +82,7 @@ def _exchange(client: Client, home: Home, event: Event) -> dict[str, Any]:
         try:
             reply: dict[str, Any] = json.loads(body)
             if status != 200:
-                raise ServerDown(reply["error"]["message"])
+                raise ServerDown(_cause(reply["error"]))
             return {key: reply[key] for key in ("answer", "copy", "assets")}
         except (KeyError, TypeError, ValueError):
             raise ServerDown("What answered is not a recalld server of this release.") from None
@@ -95,6 +95,13 @@ def _exchange(client: Client, home: Home, event: Event) -> dict[str, Any]:
             raise
     _within(give_up - time.monotonic() - 1, client.start_server, late="The server is still starting.")
     return _within(give_up - time.monotonic(), send)
+
+
+def _cause(error: dict[str, Any]) -> str:
+    """The server words its errors for an agent's call, and a person reads this one."""
+    if error["code"] == "PROFILE_NOT_FOUND":
+        return "RECALLD_PROFILE names no profile. Unset it, or pick one from `recalld call list_profiles`."
+    return str(error["message"])
 
 
 def _sync_assets(event: Event, home: Home, folder: Path, files: list[dict[str, Any]]) -> Answer:

@@ -62,7 +62,9 @@ class Delivery:
 
 
 def _deflected(call: ToolCall, response: Any) -> str:
-    """The id of the ask that this call put off, if it did."""
+    """The id of the ask that this call put off, or that the user has just turned down in its dialog."""
+    if call.name == "create_rule" and call.asking.answer and not call.asking.answer.yes:
+        return str(response.rule.id)
     if call.name == "resolve_rule_ask" and call.request.outcome == RULE_OUTCOME_DEFLECTED:
         return str(response.rule.id)
     if call.name == "resolve_conflict" and call.request.outcome == CONFLICT_OUTCOME_DEFLECTED:

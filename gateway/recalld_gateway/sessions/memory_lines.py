@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Sequence
 
 from recalld.v1.contacts_pb2 import Contact
@@ -13,6 +14,7 @@ from recalld_gateway.sessions.wording import cite, counted, listed, plain
 
 _OWNERS = {HIT_TYPE_FACT: "memory", HIT_TYPE_ACTION: "topics", HIT_TYPE_KNOWLEDGE: "knowledge"}
 _QUOTE_LENGTH = 400
+_HEADING_LINE = re.compile(r"\A#+ .*\n+(?=.)")
 _MOST_PEOPLE = 3
 # Further changes wait for the next prompt.
 _MOST_CHANGES = 4
@@ -83,7 +85,9 @@ def _quote(hit: Hit, *, again: bool) -> str:
         plain(" > ".join(filter(None, (hit.title, hit.heading))), 120),
     ]
     aside = f"({', '.join(filter(None, marks))}) " if any(marks) else ""
-    line = f"- {hit.id} {hit.created_at.ToDatetime():%Y-%m-%d} {aside}{plain(hit.content, _QUOTE_LENGTH)}"
+    # The aside names a section's heading already.
+    content = _HEADING_LINE.sub("", hit.content) if hit.heading else hit.content
+    line = f"- {hit.id} {hit.created_at.ToDatetime():%Y-%m-%d} {aside}{plain(content, _QUOTE_LENGTH)}"
     return f"{line} Whole: {_call_for(hit)}" if line.endswith("…") else line
 
 
