@@ -14,9 +14,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from benchmarks.harness import Installation, McpClient, mcp_client, percentile, scratch_installation, spread
+
+T = TypeVar("T")
 
 HITS = 10
 PEER = "mcp-server-qdrant"
@@ -82,10 +84,13 @@ class Peer:
         return re.findall("<content>(.*?)</content>", " ".join(self.client.call("qdrant-find", query=query)))[:HITS]
 
 
+Memory = Recalld | Peer
+
+
 @contextmanager
-def empty_memories(recalld: Installation, peer: Path | None, name: str) -> Iterator[dict[str, Recalld | Peer]]:
+def empty_memories(recalld: Installation, peer: Path | None, name: str) -> Iterator[dict[str, Memory]]:
     with ExitStack() as stack:
-        memories: dict[str, Recalld | Peer] = {"recalld": Recalld(stack.enter_context(recalld.agent(name)))}
+        memories: dict[str, Memory] = {"recalld": Recalld(stack.enter_context(recalld.agent(name)))}
         if peer:
             settings = {"QDRANT_LOCAL_PATH": f"peer-{name}", "COLLECTION_NAME": name}
             settings |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -95,19 +100,25 @@ def empty_memories(recalld: Installation, peer: Path | None, name: str) -> Itera
 
 
 class Results:
-    def __init__(self) -> None:
+    def __init__(self, calls_a_turn: int) -> None:
+        self._calls_a_turn = calls_a_turn
         self._recall: dict[str, list[float]] = defaultdict(list)
         self._times: dict[str, dict[str, list[float]]] = {"add": defaultdict(list), "search": defaultdict(list)}
 
-    def measure(self, memories: dict[str, Recalld | Peer], conversation: Conversation, untimed: int = 0) -> None:
-        """The memories take turns call by call, so that they meet the same state of the machine."""
-        for (number, turn), (name, memory) in itertools.product(enumerate(conversation.turns), memories.items()):
+    def measure(self, memories: dict[str, Memory], conversation: Conversation, untimed: int = 0) -> None:
+        for (number, turn), name, memory in self._in_turns(list(enumerate(conversation.turns)), memories):
             memory.add(turn)
             if number >= untimed:
                 self._times["add"][name].append(memory.client.milliseconds)
-        for (question, evidence), (name, memory) in itertools.product(conversation.questions, memories.items()):
+        for (question, evidence), name, memory in self._in_turns(conversation.questions, memories):
             self._recall[name].append(len(evidence.intersection(memory.search(question))) / len(evidence))
             self._times["search"][name].append(memory.client.milliseconds)
+
+    def _in_turns(self, items: Sequence[T], memories: dict[str, Memory]) -> Iterator[tuple[T, str, Memory]]:
+        """The memories take turns, so that they meet the same state of the machine."""
+        for start in range(0, len(items), self._calls_a_turn):
+            for name, memory in memories.items():
+                yield from ((item, name, memory) for item in items[start : start + self._calls_a_turn])
 
     def show(self) -> None:
         for name, shares in self._recall.items():
@@ -125,12 +136,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer", type=Path, help=f"the executable of {PEER}, to run turn about with recalld")
     parser.add_argument("--facts", type=int, help="put this many turns in one profile, and time the last 200 adds")
+    # The peer's threads spin on after each call, and with turns of 1 they do so on the cores of recalld's call.
+    parser.add_argument("--turn", type=int, default=20, help="calls that one memory gets before the other's turn")
     options = parser.parse_args()
 
     conversations = read_conversations(options.data)
     if options.facts:
         conversations = [one_profile(conversations, options.facts)]
-    results = Results()
+    results = Results(options.turn)
     with scratch_installation() as recalld:
         for number, conversation in enumerate(conversations):
             with empty_memories(recalld, options.peer, f"conversation-{number}") as memories:

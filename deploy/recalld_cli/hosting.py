@@ -1,6 +1,7 @@
 """`recalld serve`: run services, the gateway or both in this process, until it is told to stop."""
 
 import asyncio
+import gc
 import importlib
 import logging
 import os
@@ -22,6 +23,7 @@ PARTS = (*SERVICES, GATEWAY)
 
 # One call to the gateway may become several at once to a service.
 _FAN_OUT = 4
+_OBJECTS_PER_COLLECTION = 20_000
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +56,9 @@ async def _run(runtime: Runtime, parts: Sequence[str]) -> None:
         runtime.admission.limit *= _FAN_OUT
     await _start_observing(runtime, name)
     await _start(runtime, parts)
+    # What start-up made lasts, so collections need not walk it; and a call's objects are gone before one is due.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     runtime.health.started = True
     logger.info("%s is ready", name)
     await stop.wait()

@@ -22,6 +22,8 @@ NEWEST = 2**63 - 1
 MAX_LIMIT = 500
 # The rest is for the cursor, the keys around the items, and notes that the gateway adds.
 _ROOM = MAX_RESULT_CHARACTERS - 4000
+# No record grows more than this from protobuf to JSON, so a short page need not be measured.
+_MOST_GROWTH = 10
 
 
 class Page(Generic[Position]):
@@ -83,6 +85,8 @@ class Page(Generic[Position]):
 
 def count_fitting(items: Sequence[Message], room: int) -> int:
     """How many of the first items fit in `room` characters of JSON."""
+    if sum(item.ByteSize() for item in items) * _MOST_GROWTH <= room:
+        return len(items)
     sizes = accumulate(len(to_json(item)) + 1 for item in items)
     return len(list(takewhile(lambda size: size <= room, sizes)))
 

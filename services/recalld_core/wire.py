@@ -1,6 +1,7 @@
 """A message as tools show it: compact JSON, camelCase keys and lower-case enum values."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from google.protobuf.message import Message
 
 from recalld_core.contract import traits
 
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SCORE_DIGITS = 4
 
 
@@ -71,7 +73,8 @@ def _converter(field: FieldDescriptor) -> Callable[[Any], Any] | None:
 
 def _item_converter(field: FieldDescriptor) -> Callable[[Any], Any] | None:
     if traits(field).is_time:
-        return lambda time: time.ToDatetime()
+        # Arithmetic takes a fifth of the time of `ToDatetime`.
+        return lambda time: _EPOCH + timedelta(0, time.seconds, time.nanos // 1000)
     if field.message_type:
         return to_wire
     if field.enum_type:

@@ -16,8 +16,8 @@ _PASSAGE_TOKENS = 256
 _OVERLAP_TOKENS = 32
 _REMEMBERED = 64
 # The fixed cost of a passage, in tokens.
-_OVERHEAD_TOKENS = 4
-_CROWDED_SLOWDOWN = 4
+_OVERHEAD_TOKENS = 2
+_CROWDED_SLOWDOWN = 2
 _CROWDED_SECONDS = 0.25
 
 
@@ -43,21 +43,23 @@ class Embedder:
             if len(text) > QUICK_CHARACTERS:
                 work = asyncio.ensure_future(self.embed_in_bulk(text))
             else:
-                work = asyncio.get_running_loop().run_in_executor(self._quick, self._embed_quickly, text)
+                # Read here: a thread would wait for the GIL again after each token's row.
+                passages = [self._encoder.words_of(passage) for passage in self._passages(text)]
+                work = asyncio.get_running_loop().run_in_executor(self._quick, self._embed_quickly, passages)
             self._recent[text] = work
             if len(self._recent) > _REMEMBERED:
                 self._recent.popitem(last=False)
         return asyncio.shield(work)
 
-    def _embed_quickly(self, text: str) -> list[Vector]:
-        return [self._encode_quickly(passage) for passage in self._passages(text)]
+    def _embed_quickly(self, passages: list[Vector]) -> list[Vector]:
+        return [self._encode_quickly(words) for words in passages]
 
-    def _encode_quickly(self, passage: list[int]) -> Vector:
+    def _encode_quickly(self, words: Vector) -> Vector:
         """On two cores while two are free. Threads that wait for each other on a crowded machine are far slower."""
         started = time.monotonic()
-        vector = self._encoder.encode(passage, two_cores=not self._bulk_texts and started > self._crowded_until)
+        vector = self._encoder.run(words, two_cores=not self._bulk_texts and started > self._crowded_until)
         ended = time.monotonic()
-        pace = (ended - started) / (len(passage) + _OVERHEAD_TOKENS)
+        pace = (ended - started) / (words.shape[1] + _OVERHEAD_TOKENS)
         self._best_pace = min(self._best_pace, pace)
         if pace > _CROWDED_SLOWDOWN * self._best_pace:
             self._crowded_until = ended + _CROWDED_SECONDS

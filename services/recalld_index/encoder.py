@@ -31,11 +31,16 @@ class Encoder:
     def close(self) -> None:
         self._words.close()
 
-    def encode(self, tokens: Sequence[int], *, two_cores: bool = False) -> Vector:
+    def encode(self, tokens: Sequence[int]) -> Vector:
         """The vector of at most `max_tokens` tokens."""
+        return self.run(self.words_of(tokens))
+
+    def words_of(self, tokens: Sequence[int]) -> Vector:
         size, file = self.dimensions * 2, self._words.fileno()
         rows = b"".join([os.pread(file, size, token * size) for token in (self._opening, *tokens, self._closing)])
-        words = np.frombuffer(rows, np.float16).astype(np.float32).reshape(1, -1, self.dimensions)
+        return np.frombuffer(rows, np.float16).astype(np.float32).reshape(1, -1, self.dimensions)
+
+    def run(self, words: Vector, *, two_cores: bool = False) -> Vector:
         [pooled] = (self._two_cores if two_cores else self._one_core).run(None, {"words": words})
         vector: Vector = pooled / np.linalg.norm(pooled)
         return vector

@@ -38,9 +38,9 @@ async def _load(peers: Peers, matches: Sequence[index_pb2.Match]) -> list[Hit]:
     ids_by_owner: dict[str, list[str]] = {}
     for match in matches:
         ids_by_owner.setdefault(_OWNERS[match.type], []).append(match.id)
-    responses = await asyncio.gather(
-        *(getattr(peers, owner).LoadHits(LoadHitsRequest(ids=ids)) for owner, ids in ids_by_owner.items())
-    )
+    calls = [getattr(peers, owner).LoadHits(LoadHitsRequest(ids=ids)) for owner, ids in ids_by_owner.items()]
+    # A lone call is spared a task, and two turns of the loop.
+    responses = [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls)
     loaded = {hit.id: hit for response in responses for hit in response.hits}
     for match in matches:
         if match.id in loaded:

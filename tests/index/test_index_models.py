@@ -38,7 +38,9 @@ def agreement(source, converted, pool):
             ids = tokenizer.encode(text).ids
             assert encoder.tokens(text) == ids[1:-1]
             plain = pool(plain_states(weights, config, ids))
-            cosines.append(encoder.encode(encoder.tokens(text), two_cores=True) @ plain / np.linalg.norm(plain))
+            cosines.append(
+                encoder.run(encoder.words_of(encoder.tokens(text)), two_cores=True) @ plain / np.linalg.norm(plain)
+            )
     return min(cosines)
 
 

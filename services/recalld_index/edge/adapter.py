@@ -7,8 +7,9 @@ import socket
 import sys
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 0.5
 _CLOSE_SECONDS = 30
+# `Card._make` without its Python frame, since a search brings a hundred cards.
+_as_card: Callable[[Any], Card] = partial(tuple.__new__, Card)
 
 
 class EdgeStore:
@@ -42,13 +45,14 @@ class EdgeStore:
         return dict(await self._call("payloads", keys))
 
     async def sample(self, selection: Selection, size: int) -> list[Card]:
-        return list(map(Card._make, await self._call("sample", selection, size)))
+        return list(map(_as_card, await self._call("sample", selection, size)))
 
     async def apply(self, changes: Changes) -> None:
         await self._call("apply", changes)
 
     async def search(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
-        return [[(Card._make(card), score) for card, score in hits] for hits in await self._call("search", lookups)]
+        found = await self._call("search", lookups)
+        return [[(_as_card(card), score) for card, score in hits] for hits in found]
 
     async def close(self) -> None:
         self._supervisor.cancel()
