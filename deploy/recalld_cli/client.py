@@ -29,7 +29,11 @@ _REPLY_SECONDS = 30
 _REPLY_SECONDS_PER_MEGABYTE = 10
 # How long one look at the folder is trusted. A session may run `git init` or add a remote.
 _PLACE_SECONDS = 1
-_RULE_CHANGES = ("create_rule", "update_rule", "delete_rule", "resolve_rule_ask", "rule_erase")
+# These change which rules bind a folder.
+_RULE_CHANGES = (
+    *("create_rule", "update_rule", "delete_rule", "resolve_rule_ask", "rule_erase"),
+    *("create_profile", "set_dir_profile", "unset_dir_profile"),
+)
 
 
 class ServerDown(CommandError):  # noqa: N818
@@ -84,7 +88,7 @@ class Client:
         if status == QUESTION_STATUS:
             raise QuestionError(Question(**json.loads(reply)))
         if status == 200 and name in _RULE_CHANGES:
-            self._copy_rules(origin, arguments)
+            self._copy_rules(origin, None if name.endswith("_profile") else arguments)
         return ToolResult(reply.decode(), is_error=status != 200)
 
     def origin(self) -> dict[str, Any]:

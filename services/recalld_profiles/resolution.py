@@ -69,7 +69,7 @@ class Resolver:
         route = routing.choose((routing.Route(**row) for row in rows), place)
         if route is None:
             return None
-        if route.automatic and route.remote != place.remote:
+        if route.automatic and route.remote != place.remote and not caller().read_only:
             await db.run(sql.adopt_remote, portable_dir=route.portable_dir, remote=place.remote)
         return Resolved(id=route.profile_id, name=route.profile_name)
 

@@ -90,6 +90,14 @@ def test_a_retired_fact_is_restored_and_an_erased_one_is_gone(shell):
     assert "fact_" in shell.refusal("erase", "heron")
 
 
+def test_a_long_section_is_cut_short_unless_asked_for_whole(shell):
+    shell.call("add_knowledge", title="Birds", content="The heron wades. " * 30 + "It sleeps at noon.")
+
+    assert "…" in shell.output("recall", "heron")
+    assert "noon" not in shell.output("recall", "heron")
+    assert "noon" in shell.output("recall", "heron", "--full")
+
+
 def test_a_record_without_history_is_erased_too(shell):
     action = shell.call("log_action", summary="Fed the heron.")["action"]["id"]
 

@@ -8,8 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from recalld_cli.terminal import CommandError, harmless, read_text, tell
+from recalld_core.text import one_line
 
 PANEL = "Memory"
+_EXCERPT_CHARACTERS = 300
 # These keep no history, so deleting one erases it.
 _DELETED_FOR_GOOD = {
     "topic": "delete_topic",
@@ -54,6 +56,7 @@ def remember(
 def recall(
     query: Annotated[list[str], typer.Argument(help="A question or keywords, or - to read them from stdin.")],
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="The most results to show.")] = 10,
+    full: Annotated[bool, typer.Option("--full", help="Show sections of documents whole.")] = False,
     tags: Tags = None,
     profile: ProfileOption = None,
 ) -> None:
@@ -63,16 +66,18 @@ def recall(
     arguments = {"query": read_text(" ".join(query)), "limit": limit, "tags": [read_text(tag) for tag in tags or ()]}
     result = result_of("recall", arguments, profile)
     for rank, hit in enumerate(result["hits"], start=1):
-        _show_hit(rank, hit)
+        _show_hit(rank, hit, full=full)
     if not result["hits"]:
         tell("Nothing found.")
     if result.get("conflicts"):
         tell("Disputed facts match too, and are left out. `recalld call list_conflicts` shows them.")
 
 
-def _show_hit(rank: int, hit: dict[str, Any]) -> None:
+def _show_hit(rank: int, hit: dict[str, Any], *, full: bool) -> None:
+    # A whole section would push the next hits off the screen.
+    text = one_line(hit["content"], _EXCERPT_CHARACTERS) if "documentId" in hit and not full else hit["content"]
     # Indented, so that no line of stored text can pass for a result of its own.
-    print(f"{rank:>2}. {textwrap.indent(harmless(hit['content']).strip(), '    ').lstrip()}")
+    print(f"{rank:>2}. {textwrap.indent(harmless(text).strip(), '    ').lstrip()}")
     details = [hit["id"], hit["createdAt"][:10], *map(hit.get, ("status", "subject", "title", "heading"))]
     typer.secho(f"    {harmless('  '.join(' '.join(detail.split()) for detail in details if detail))}", dim=True)
 

@@ -19,6 +19,7 @@ from recalld_core.wire import to_wire
 from recalld_gateway.arguments import read_arguments
 from recalld_gateway.catalogue import arguments_of
 from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
+from recalld_gateway.transfer import discard_staged
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,7 @@ class Action:
         response = await visit.runtime.channel.call(rpc, request)
         if self.erases:
             await visit.runtime.peers.recall.UnlinkAll(UnlinkAllRequest(id=request.id))
+            await discard_staged(visit.runtime.peers)
         return to_wire(response)
 
 
