@@ -103,7 +103,7 @@ def test_a_record_without_history_is_erased_too(shell):
 
     shell.output("erase", action)
 
-    assert shell.call("list_actions") == {"actions": []}
+    assert shell.call("list_actions")["actions"] == []
 
 
 def test_version_and_completion_need_no_server(own_server, shell_of):

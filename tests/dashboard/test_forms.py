@@ -36,7 +36,7 @@ async def test_a_fact_is_added_edited_retired_restored_and_erased(agent, visitor
 
     page = await visitor.do(page, "update_fact", content="One line.", tags="", expiresAt="")
     fact = (await agent.fact_get(id=added["id"]))["fact"]
-    assert (fact["content"], fact["tags"], "expiresAt" in fact) == ("One line.", [], False)
+    assert (fact["content"], fact["tags"], fact["expiresAt"]) == ("One line.", [], None)
 
     ids = [fact["id"], await agent.remember("Staging is slow.")]
     assert "Tick at least one" in (await visitor.send("memory", "retire_facts")).text

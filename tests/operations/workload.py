@@ -109,4 +109,6 @@ async def working_agents(user, seed):
         yield workers
         stop.set()
     await asyncio.gather(*(worker.check() for worker in workers))
-    assert all(worker.living and worker.items and worker.actions for worker in workers)
+    # The checks had something to check. By chance, a single agent may have retired all of its facts.
+    for kind in ("living", "retired", "items", "actions"):
+        assert sum(len(getattr(worker, kind)) for worker in workers) >= AGENTS // 2, kind

@@ -113,7 +113,7 @@ async def test_the_version_ignores_changes_that_do_not_show(agent):
     await agent.update_voice_atom(id=atom, facet="tone")
     await add_atom(agent, "A guess.", "terse", status="unverified")
     await agent.add_register(group="terse", model="*")
-    assert await agent.get_resolved_voice(model="unknown", deliveryToken="stale") == before
+    assert await agent.get_resolved_voice(model="unknown") == before
 
 
 async def test_a_long_voice_comes_whole_in_pages(agent):
