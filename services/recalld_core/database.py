@@ -1,6 +1,7 @@
 """A service's connections to its own Postgres schema."""
 
 import asyncio
+import hashlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
@@ -11,6 +12,7 @@ import asyncpg
 import orjson
 
 from recalld.errors import Code, RecalldError, invalid, unavailable
+from recalld_core.caller import caller
 from recalld_core.deadlines import deadline
 from recalld_core.queries import Queries, Query
 from recalld_core.receipts import Receipt, receipt_owed
@@ -72,7 +74,7 @@ class Transaction(Querier):
 
     async def lock(self, name: str) -> None:
         """Wait for, and hold to the end, this service's lock of that name in the caller's account."""
-        await self.run(sql.lock, name=name)
+        await self.connection.execute(_locking(name))
 
 
 class Database(Querier):
@@ -113,12 +115,16 @@ class Database(Querier):
             return await connection.fetch(query.text, *query.bind(values))
 
     @asynccontextmanager
-    async def transaction(self, *, durable: bool = True) -> AsyncIterator[Transaction]:
-        """Commit on success. Skip `durable` only for work that is safe to do again after a crash."""
+    async def transaction(self, *, durable: bool = True, lock: str | None = None) -> AsyncIterator[Transaction]:
+        """Commit on success. Skip `durable` only for work that is safe to do again after a crash.
+
+        A `lock` is taken as by `Transaction.lock`, without a round trip of its own.
+        """
+        begin = "BEGIN" if durable else "BEGIN; SET LOCAL synchronous_commit = off"
         receipt = receipt_owed(self._service) if durable else None
         async with self._connection() as connection:
-            await connection.execute("BEGIN" if durable else "BEGIN; SET LOCAL synchronous_commit = off")
             try:
+                await connection.execute(begin if lock is None else f"{begin}; {_locking(lock)}")
                 tx = Transaction(connection, receipt)
                 yield tx
                 has_receipt = receipt and not receipt.written and await receipt.write(tx)
@@ -153,6 +159,12 @@ class Database(Querier):
             if _constraint(error) == "profile_is_known":
                 raise RecalldError(Code.PROFILE_REQUIRED, "This write needs a profile. Pass `profile`.") from None
             raise
+
+
+def _locking(name: str) -> str:
+    """The name goes in as a number, so the statement holds no user's text."""
+    key = int.from_bytes(hashlib.blake2b(f"{caller().account_id}/{name}".encode(), digest_size=7).digest())
+    return f"SELECT pg_advisory_xact_lock({key} # hashtext(current_setting('search_path')))"
 
 
 def schema_of(service: str) -> str:

@@ -1,6 +1,3 @@
--- name: lock
-SELECT pg_advisory_xact_lock(hashtextextended(:account || '/' || :name, hashtext(current_setting('search_path'))));
-
 -- name: ping
 SELECT 1;
 

@@ -21,10 +21,21 @@ _MOST_GROWTH = 6
 
 
 def validate(request: Message) -> None:
-    for violation in protovalidate.collect_violations(request, fail_fast=True):
-        raise _refusal(violation)
+    if _has_bounds(request.DESCRIPTOR):
+        for violation in protovalidate.collect_violations(request, fail_fast=True):
+            raise _refusal(violation)
     _check_enums(request)
     _check_growth(request)
+
+
+@cache
+def _has_bounds(message: Descriptor) -> bool:
+    """Most calls between services have none, and are spared the validator's cost."""
+    described: Any = message
+    return described.GetOptions().HasExtension(validate_pb2.message) or any(
+        field.GetOptions().HasExtension(validate_pb2.field) or (field.message_type and _has_bounds(field.message_type))
+        for field in described.fields
+    )
 
 
 def _refusal(violation: protovalidate.Violation) -> RecalldError:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from recalld_index.context import REACH
-from recalld_index.store import Among, ByMeaning, Card, Hit, Lookup, OneOf, Selection, Store
+from recalld_index.store import ByMeaning, Card, Hit, Lookup, OneOf, Selection, Store
 
 # Fixed, so that the order of the first hits does not depend on how many are asked for.
 DEPTH = 20
 
 _SEEDS = 8
+# Facts, actions and sections are numbered apart, so a position may have one of each.
+_SERIES = 3
 # Positions are shared with other profiles. Where these write at the same time, a profile's own lie further apart.
 _WIDE_STRIDE = 32
 
@@ -28,17 +30,17 @@ async def gather(store: Store, selection: Selection, meaning: ByMeaning, by_term
     seeds = [card.position for card, _ in by_terms[:_SEEDS]]
     near = _around(seeds, 1)
 
-    def neighbours(positions: set[int]) -> Lookup:
-        return Lookup(meaning, selection.where(OneOf("position", list(positions))), 2 * len(near))
+    def at(positions: set[int]) -> Lookup:
+        return Lookup(meaning, selection.where(OneOf("position", list(positions))), _SERIES * len(positions))
 
     lookups = [Lookup(meaning, selection, max(limit, DEPTH))]
     if by_terms:
-        lookups += [Lookup(meaning, selection.where(Among([c.key for c, _ in by_terms])), DEPTH), neighbours(near)]
+        lookups.append(at(near | {card.position for card, _ in by_terms}))
     nearest, *others = await store.search(lookups)
     stride = 1
-    if others and len(nearest) >= DEPTH and len(others[-1]) < 0.6 * len(near):
+    if others and len(nearest) >= DEPTH and sum(card.position in near for card, _ in others[0]) < 0.6 * len(near):
         stride = _WIDE_STRIDE
-        others += await store.search([neighbours(_around(seeds, stride))])
+        others += await store.search([at(_around(seeds, stride))])
     cosines = {card: score for hits in (nearest[:DEPTH], *others) for card, score in hits}
     return Candidates(cosines, dict(by_terms), stride, nearest[DEPTH:])
 

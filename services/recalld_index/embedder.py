@@ -17,8 +17,10 @@ _OVERLAP_TOKENS = 32
 _REMEMBERED = 64
 # The fixed cost of a passage, in tokens.
 _OVERHEAD_TOKENS = 2
+# The machine counts as crowded after a run that is this much slower than the best, for as many seconds as its
+# place in a row of such runs gives. A single one may be chance.
 _CROWDED_SLOWDOWN = 2
-_CROWDED_SECONDS = 0.25
+_CROWDED_SECONDS = (0, 0, 0.05, 0.2, 1.0)
 
 
 class Embedder:
@@ -28,6 +30,7 @@ class Embedder:
         self._bulk = ThreadPoolExecutor(1, "embed-bulk")
         self._bulk_texts = 0
         self._best_pace = math.inf
+        self._slow_runs = 0
         self._crowded_until = 0.0
         self._recent: OrderedDict[str, asyncio.Future[list[Vector]]] = OrderedDict()
 
@@ -57,12 +60,15 @@ class Embedder:
     def _encode_quickly(self, words: Vector) -> Vector:
         """On two cores while two are free. Threads that wait for each other on a crowded machine are far slower."""
         started = time.monotonic()
-        vector = self._encoder.run(words, two_cores=not self._bulk_texts and started > self._crowded_until)
+        if self._bulk_texts or started < self._crowded_until:
+            return self._encoder.run(words)
+        vector = self._encoder.run(words, two_cores=True)
         ended = time.monotonic()
         pace = (ended - started) / (words.shape[1] + _OVERHEAD_TOKENS)
         self._best_pace = min(self._best_pace, pace)
-        if pace > _CROWDED_SLOWDOWN * self._best_pace:
-            self._crowded_until = ended + _CROWDED_SECONDS
+        slow = pace > _CROWDED_SLOWDOWN * self._best_pace
+        self._slow_runs = min(self._slow_runs + 1, len(_CROWDED_SECONDS) - 1) if slow else self._slow_runs // 2
+        self._crowded_until = ended + _CROWDED_SECONDS[self._slow_runs] * slow
         return vector
 
     async def embed_in_bulk(self, text: str) -> list[Vector]:

@@ -36,9 +36,8 @@ class Store:
     @asynccontextmanager
     async def change(self) -> AsyncIterator[Change]:
         """A transaction on the profile's facts. When the block ends it is committed, indexed and filed."""
-        async with self.db.transaction() as tx:
-            # A profile's changes take turns, so that no order of calls can break a conflict's invariants.
-            await tx.lock(caller().profile_id)
+        # A profile's changes take turns, so that no order of calls can break a conflict's invariants.
+        async with self.db.transaction(lock=caller().profile_id) as tx:
             change = Change(tx)
             yield change
             await change.finish()

@@ -33,8 +33,7 @@ class Grants:
 
     async def register_app(self, request: pb.RegisterAppRequest) -> pb.RegisterAppResponse:
         app = request.app
-        async with self._db.transaction() as tx:
-            await tx.lock("apps")
+        async with self._db.transaction(lock="apps") as tx:
             await tx.run(sql.delete_expired_grants)
             await tx.run(sql.make_room_for_app, keep=MAX_UNAPPROVED_APPS - 1)
             await tx.run(

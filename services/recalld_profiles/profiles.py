@@ -31,8 +31,7 @@ class Profiles:
         if not name.isprintable():
             raise invalid("name", "must be one line of printable characters.")
         taken = f"A profile named {quoted(name)} exists. Use it, or choose another name."
-        async with self._db.transaction() as tx:
-            await tx.lock(ROUTES_LOCK)
+        async with self._db.transaction(lock=ROUTES_LOCK) as tx:
             with on_violation("profile_name_is_free", RecalldError(Code.ALREADY_EXISTS, taken)):
                 await tx.run(sql.add_profile, id=profile_id, name=name, name_key=caseless(name))
             if request.dir and (earlier := await _route(tx, request, profile_id)):
@@ -45,8 +44,7 @@ class Profiles:
 
     async def set_route(self, request: pb.SetRouteRequest) -> pb.SetRouteResponse:
         profile = await self._resolver.named(request.profile)
-        async with self._db.transaction() as tx:
-            await tx.lock(ROUTES_LOCK)
+        async with self._db.transaction(lock=ROUTES_LOCK) as tx:
             await _route(tx, request, profile.id)
             return pb.SetRouteResponse(profile=await _profile(tx, profile.id))
 

@@ -32,8 +32,7 @@ class Assets:
     async def add_asset(self, request: pb.AddAssetRequest) -> pb.AddAssetResponse:
         given = {name: value_of(request, name) for name in ("kind", "name", "body", "description", "global")}
         columns = await asyncio.to_thread(checked_columns, given | {"files": _file_rows(request.files)})
-        async with self._db.transaction() as tx:
-            await tx.lock("assets")
+        async with self._db.transaction(lock="assets") as tx:
             asset = await _save(tx, sql.add, columns | {"id": new_id("asset")})
         return pb.AddAssetResponse(asset=_show_written(asset))
 
@@ -62,8 +61,7 @@ class Assets:
         given = updates(request, "kind", "name", "body", "description", "files", "global")
         if "files" in given:
             given["files"] = _file_rows(given["files"])
-        async with self._db.transaction() as tx:
-            await tx.lock("assets")
+        async with self._db.transaction(lock="assets") as tx:
             asset = await _load(tx, request.id)
             columns = await asyncio.to_thread(checked_columns, dict(asset) | given)
             if columns != dict(asset):
@@ -71,8 +69,7 @@ class Assets:
         return pb.UpdateAssetResponse(asset=_show_written(asset))
 
     async def delete_asset(self, request: pb.DeleteAssetRequest) -> pb.DeleteAssetResponse:
-        async with self._db.transaction() as tx:
-            await tx.lock("assets")
+        async with self._db.transaction(lock="assets") as tx:
             asset = await find_asset(tx, request.id)
             await tx.run(sql.delete, id=asset["id"])
         return pb.DeleteAssetResponse(asset=_show(asset))

@@ -62,8 +62,7 @@ class Runs:
         kinds = [kind for kind in (value_of(request, "kind"), "skill", "command") if kind in assets and kind != "agent"]
         if not (kinds and session) or caller().read_only:
             return pb.StartRunResponse()
-        async with self._db.transaction() as tx:
-            await tx.lock(f"runs/{session}")
+        async with self._db.transaction(lock=f"runs/{session}") as tx:
             run = await tx.first(sql.triggered, session=session, trigger_id=request.trigger_id) or await tx.one(
                 sql.start, **assets[kinds[0]], run_id=new_id("run"), session=session, trigger_id=request.trigger_id
             )
@@ -79,8 +78,7 @@ class Runs:
             return pb.RecordRunStepResponse()
         masked, redacted = redact(request.input[:_MASKED_CHARACTERS].replace("\0", " "))
         step = {"session": session, "tool_use_id": request.tool_use_id, "failed": request.failed}
-        async with self._db.transaction() as tx:
-            await tx.lock(f"runs/{session}")
+        async with self._db.transaction(lock=f"runs/{session}") as tx:
             if not (request.tool_use_id and await tx.all(sql.repeat_step, **step)):
                 shown = {"tool": request.tool, "input": one_line(masked, _INPUT_CHARACTERS), "redacted": redacted}
                 await tx.run(sql.add_step, id=run["id"], most=MAX_STEPS, **step, **shown)

@@ -30,8 +30,7 @@ class Holds:
         while True:
             async with self._db.transaction() as tx:
                 await self.outbox.add(tx, [register_id])
-            async with self._db.transaction() as tx:
-                await tx.lock(register_id)
+            async with self._db.transaction(lock=register_id) as tx:
                 # The entry must outlast this write, and a delivery may have used it up before the lock.
                 if await tx.first(sql.entry, task=self.outbox.task, id=register_id):
                     await tx.lock(WRITE_LOCK)

@@ -18,8 +18,7 @@ WRITE_LOCK = "voice"
 
 @asynccontextmanager
 async def writing(database: Database) -> AsyncIterator[Transaction]:
-    async with database.transaction() as tx:
-        await tx.lock(WRITE_LOCK)
+    async with database.transaction(lock=WRITE_LOCK) as tx:
         yield tx
 
 
