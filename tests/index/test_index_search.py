@@ -23,7 +23,7 @@ NOW = datetime.now(UTC)
 
 @pytest.fixture
 def encodings():
-    with mock.patch.object(Encoder, "encode", autospec=True, side_effect=Encoder.encode) as spy:
+    with mock.patch.object(Encoder, "run", autospec=True, side_effect=Encoder.run) as spy:
         yield spy
 
 
