@@ -1,1 +1,1 @@
-"""`recalld hook`. An agent waits for it, so it needs only the standard library and, in an outage, the matcher."""
+"""`recalld hook`. An agent waits for it, so it imports little, and the matcher only in an outage."""
