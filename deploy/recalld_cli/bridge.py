@@ -19,7 +19,7 @@ from recalld import VERSION
 from recalld_cli.client import Client, ServerDown, ToolResult
 from recalld_core.place import process_key
 from recalld_gateway import read_catalogue
-from recalld_gateway.elicitation import Answer, Asking, Question, QuestionError, asking_in, can_ask, is_yes
+from recalld_gateway.approval.elicitation import Answer, Asking, Question, QuestionError, asking_in, can_ask, is_yes
 
 Json = dict[str, Any]
 

@@ -21,7 +21,7 @@ from recalld_cli.local.launch import Launch
 from recalld_cli.terminal import CommandError
 from recalld_core.home import Home
 from recalld_core.place import launch_folder, look_at, printable
-from recalld_gateway.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
+from recalld_gateway.approval.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
 from recalld_gateway.sessions.rule_copy import RuleShelf
 
 # The server's own deadlines come first; this is for one that has gone mute.

@@ -23,9 +23,9 @@ from recalld_core.auth import Authenticator
 from recalld_core.caller import Caller
 from recalld_core.contract import tools
 from recalld_core.limits import MAX_JSON_DEPTH
-from recalld_gateway.answers import Answers
-from recalld_gateway.approval import takes_approval
-from recalld_gateway.elicitation import QUESTION_STATUS, Answer, Asking
+from recalld_gateway.approval.answers import Answers
+from recalld_gateway.approval.elicitation import QUESTION_STATUS, Answer, Asking
+from recalld_gateway.approval.step import takes_approval
 from recalld_gateway.origin import Origin
 from recalld_gateway.tool_calls import ToolRunner
 from recalld_gateway.web import key_owner, read_body

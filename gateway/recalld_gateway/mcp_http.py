@@ -17,9 +17,9 @@ from recalld.errors import RecalldError
 from recalld_core.auth import Authenticator
 from recalld_core.limits import MAX_MESSAGE_BYTES
 from recalld_gateway import read_catalogue
-from recalld_gateway.answers import Answers
-from recalld_gateway.back_channel import BackChannel
-from recalld_gateway.elicitation import Asking, asking_in
+from recalld_gateway.approval.answers import Answers
+from recalld_gateway.approval.back_channel import BackChannel
+from recalld_gateway.approval.elicitation import Asking, asking_in
 from recalld_gateway.oauth.issuer import Issuer
 from recalld_gateway.origin import Origin
 from recalld_gateway.tool_calls import ToolRunner

@@ -9,8 +9,8 @@ from starlette.routing import Route
 
 from recalld.errors import RecalldError
 from recalld_core.runtime import Runtime
-from recalld_gateway.answers import Answers
-from recalld_gateway.approval import ApprovalStep
+from recalld_gateway.approval.answers import Answers
+from recalld_gateway.approval.step import ApprovalStep
 from recalld_gateway.dashboard.routes import dashboard_routes
 from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
@@ -22,7 +22,7 @@ from recalld_gateway.sessions.hook_api import HookApi
 from recalld_gateway.sessions.hooks import Hooks
 from recalld_gateway.tool_calls import Step, ToolRunner
 from recalld_gateway.topic_mode import TopicFiling
-from recalld_gateway.transfer import TransferApi
+from recalld_gateway.transfer.api import TransferApi
 from recalld_gateway.web import HEALTH_PATH, LOOPBACK_HOSTS, SameSiteOnly, refusal
 
 

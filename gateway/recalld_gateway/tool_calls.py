@@ -12,8 +12,8 @@ from recalld_core.contract import Rpc, tools
 from recalld_core.runtime import Runtime
 from recalld_core.text import nearest
 from recalld_core.wire import dumps, to_wire
+from recalld_gateway.approval.elicitation import Asking, Question, QuestionError
 from recalld_gateway.arguments import read_arguments
-from recalld_gateway.elicitation import Asking, Question, QuestionError
 from recalld_gateway.origin import Origin
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from mcp_types import ErrorData
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.caller import Caller, acting_as
 from recalld_core.contract import tools
-from recalld_gateway.approval import ANSWER_SECONDS, ApprovalStep
-from recalld_gateway.elicitation import Answer, Asking, QuestionError
+from recalld_gateway.approval.elicitation import Answer, Asking, QuestionError
+from recalld_gateway.approval.step import ANSWER_SECONDS, ApprovalStep
 from recalld_gateway.tool_calls import ToolCall
 from tests.rules.support import CLOSED, NO, UNTICKED, Person, match, slugs
 from tests.support.installation import RECALLD
@@ -245,7 +245,7 @@ async def test_a_yes_expires_and_belongs_to_one_account_and_installation(monkeyp
     assert await stage(yes) == pb.APPROVAL_STAGE_GIVEN
     assert await stage(yes, account="bo") == await stage(yes, service_key="other") == pb.APPROVAL_STAGE_WITHHELD
     later = time.time() + ANSWER_SECONDS + 1
-    monkeypatch.setattr("recalld_gateway.approval.time", SimpleNamespace(time=lambda: later))
+    monkeypatch.setattr("recalld_gateway.approval.step.time", SimpleNamespace(time=lambda: later))
     assert await stage(yes) == pb.APPROVAL_STAGE_WITHHELD
 
 

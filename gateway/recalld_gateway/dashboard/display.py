@@ -12,7 +12,7 @@ import orjson
 from markupsafe import Markup, escape
 
 from recalld_core.ids import type_of
-from recalld_gateway.approval_wording import revealed
+from recalld_gateway.approval.wording import revealed
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 # A word, or one character of a script that has no spaces, with the blanks after it.

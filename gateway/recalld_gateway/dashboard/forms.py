@@ -19,7 +19,7 @@ from recalld_core.wire import to_wire
 from recalld_gateway.arguments import read_arguments
 from recalld_gateway.catalogue import arguments_of
 from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
-from recalld_gateway.transfer import discard_staged
+from recalld_gateway.transfer.api import discard_staged
 
 
 @dataclass(frozen=True, slots=True)

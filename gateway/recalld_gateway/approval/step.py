@@ -10,8 +10,8 @@ import time
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.caller import caller
 from recalld_core.contract import Rpc
-from recalld_gateway.approval_wording import question_about
-from recalld_gateway.elicitation import Question, QuestionError
+from recalld_gateway.approval.elicitation import Question, QuestionError
+from recalld_gateway.approval.wording import question_about
 from recalld_gateway.tool_calls import Proceed, ToolCall
 
 ANSWER_SECONDS = 15 * 60

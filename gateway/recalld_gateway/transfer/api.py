@@ -28,7 +28,7 @@ from recalld_core.transfer.serving import EVERY_TRANSFER
 from recalld_core.wire import to_wire
 from recalld_gateway.origin import Origin
 from recalld_gateway.tool_calls import Proceed, ToolCall
-from recalld_gateway.transfer_lines import sort_lines
+from recalld_gateway.transfer.lines import sort_lines
 from recalld_gateway.web import key_owner, read_body
 
 Json = dict[str, Any]

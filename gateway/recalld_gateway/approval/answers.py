@@ -5,8 +5,8 @@ import json
 from contextlib import suppress
 
 from recalld_core.caller import Caller
-from recalld_gateway.approval import ANSWER_SECONDS
-from recalld_gateway.elicitation import Answer
+from recalld_gateway.approval.elicitation import Answer
+from recalld_gateway.approval.step import ANSWER_SECONDS
 from recalld_gateway.redis_link import RedisLink
 
 _REDIS_SECONDS = 3

@@ -16,9 +16,9 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Send
 
 from recalld_core.caller import Caller
-from recalld_gateway.answers import Answers
-from recalld_gateway.approval import ANSWER_SECONDS
-from recalld_gateway.elicitation import Answer, Question, can_ask, is_yes
+from recalld_gateway.approval.answers import Answers
+from recalld_gateway.approval.elicitation import Answer, Question, can_ask, is_yes
+from recalld_gateway.approval.step import ANSWER_SECONDS
 from recalld_gateway.web import read_body
 
 _SESSION_HEADER = "mcp-session-id"

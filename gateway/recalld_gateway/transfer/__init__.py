@@ -1,0 +1,1 @@
+"""Export and import, passed between the command line and the services."""
