@@ -12,6 +12,7 @@ from contextlib import suppress
 import uvloop
 
 from recalld_core.contract import SERVICES
+from recalld_core.heap import trim_heap
 from recalld_core.home import Home
 from recalld_core.logs import start_logging
 from recalld_core.runtime import Runtime
@@ -24,6 +25,7 @@ PARTS = (*SERVICES, GATEWAY)
 # One call to the gateway may become several at once to a service.
 _FAN_OUT = 4
 _OBJECTS_PER_COLLECTION = 20_000
+_TRIM_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -59,12 +61,20 @@ async def _run(runtime: Runtime, parts: Sequence[str]) -> None:
     # What start-up made lasts, so collections need not walk it; and a call's objects are gone before one is due.
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    runtime.keep_running(_keep_heap_trim)
     runtime.health.started = True
     logger.info("%s is ready", name)
     await stop.wait()
     logger.info("%s is stopping", name)
     runtime.health.draining = True
     await asyncio.sleep(runtime.settings.drain_delay)
+
+
+async def _keep_heap_trim() -> None:
+    """Loading the model frees 40 MiB, and an import or a large document may free as much."""
+    while True:
+        await asyncio.to_thread(trim_heap)
+        await asyncio.sleep(_TRIM_SECONDS)
 
 
 async def _start_observing(runtime: Runtime, name: str) -> None:

@@ -9,11 +9,11 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import asyncpg
-import orjson
 
 from recalld.errors import Code, RecalldError, invalid, unavailable
 from recalld_core.caller import caller
 from recalld_core.deadlines import deadline
+from recalld_core.pool import Pool
 from recalld_core.queries import Queries, Query
 from recalld_core.receipts import Receipt, receipt_owed
 from recalld_core.settings import Settings
@@ -22,12 +22,6 @@ Row = asyncpg.Record
 
 sql = Queries(__name__)
 
-_SESSION_SETTINGS = {
-    "jit": "off",
-    "TimeZone": "UTC",
-    # A replica that is paused in a transaction must not hold its locks for ever.
-    "idle_in_transaction_session_timeout": "30s",
-}
 # A database that has answered this recently is not asked again, so a busy pool does not pass for a dead one.
 _ANSWER_SECONDS = 2.0
 _LOST = (
@@ -78,23 +72,17 @@ class Transaction(Querier):
 
 
 class Database(Querier):
-    def __init__(self, pool: "asyncpg.Pool[Row]", service: str) -> None:
+    def __init__(self, pool: Pool, service: str) -> None:
         self._pool = pool
         self._service = service
         self._answered_at = 0.0
+        # Workers that poll take turns, or each would keep a connection open.
+        self.polling = asyncio.Lock()
 
     @classmethod
     async def open(cls, settings: Settings, service: str) -> "Database":
-        pool = await asyncpg.create_pool(
-            settings.postgres_url.get_secret_value(),
-            min_size=0,
-            max_size=settings.pool_size,
-            # Longer than the pause between two prompts, since a new connection costs more than a recall.
-            max_inactive_connection_lifetime=1800,
-            init=_speak_json,
-            reset=_keep_session,
-            server_settings={**_SESSION_SETTINGS, "search_path": schema_of(service)},
-        )
+        pool = Pool(settings.postgres_url.get_secret_value(), schema_of(service), settings.pool_size)
+        await pool
         return cls(pool, service)
 
     async def close(self) -> None:
@@ -191,13 +179,3 @@ def _drop(connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
         connection.terminate()
     except asyncpg.InterfaceError:
         return  # It was closed already.
-
-
-async def _speak_json(connection: "asyncpg.Connection[Row]") -> None:
-    await connection.set_type_codec(
-        "jsonb", schema="pg_catalog", encoder=lambda value: orjson.dumps(value).decode(), decoder=orjson.loads
-    )
-
-
-async def _keep_session(connection: "asyncpg.Connection[Row]") -> None:
-    """Skip the pool's reset, which doubles the cost of a read. Nothing sets session state."""

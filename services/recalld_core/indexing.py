@@ -8,7 +8,7 @@ from recalld.errors import RecalldError
 from recalld.v1.index_pb2 import GetGenerationRequest, IndexRecord, PutRecordsRequest
 from recalld_core.caller import caller
 from recalld_core.database import Database, Transaction
-from recalld_core.outbox import POLL_SECONDS, Outbox
+from recalld_core.outbox import Outbox
 from recalld_core.queries import Queries, Query
 from recalld_core.runtime import Runtime
 
@@ -16,6 +16,8 @@ from recalld_core.runtime import Runtime
 Loader = Callable[[Transaction, Sequence[str]], Awaitable[list[IndexRecord]]]
 
 sql = Queries(__name__)
+
+_GENERATION_SECONDS = 2.0
 
 
 class IndexFeed(Outbox):
@@ -64,7 +66,7 @@ class IndexFeed(Outbox):
                 if generation != adopted:
                     await self._adopt(generation)
                     adopted = generation
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(_GENERATION_SECONDS)
 
     async def _adopt(self, generation: str) -> None:
         async with self._database.transaction() as tx:

@@ -18,7 +18,7 @@ Delivery = Callable[[Transaction, Sequence[str]], Awaitable[None]]
 sql = Queries(__name__)
 logger = logging.getLogger(__name__)
 
-POLL_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 # How long the worker leaves an entry to the call that wrote it.
 _GRACE_SECONDS = 2.0
 _LEASE_SECONDS = 10.0
@@ -82,7 +82,7 @@ class Outbox:
             except RecalldError as error:
                 logger.warning("The task %s is waiting: %s", self.task, error.code)
             with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_SECONDS):
+                async with asyncio.timeout(_POLL_SECONDS):
                     await self._woken.wait()
 
     async def _send(self, ids: Sequence[str]) -> None:
@@ -93,7 +93,7 @@ class Outbox:
 
     async def _send_due(self) -> bool:
         # A connection that a failover left hanging must not stop the worker for good.
-        async with deadline(_LEASE_SECONDS, "The database"):
+        async with self._database.polling, deadline(_LEASE_SECONDS, "The database"):
             entries = await self._database.all(sql.lease_due, task=self.task, lease=_LEASE_SECONDS, limit=self._batch)
         # An entry that failed before goes alone, so that it cannot hold others back.
         batches: dict[tuple[str, int], list[Row]] = {}

@@ -41,6 +41,8 @@ def valkey_plan(home: Home, programs: Path) -> Plan:
         "save": "",
         "maxmemory": "128mb",
         "maxmemory-policy": "allkeys-lru",
+        # Its housekeeping, ten times a second by default, is a tenth of an idle server's CPU.
+        "hz": "2",
     }
     options = [word for name, value in settings.items() for word in (f"--{name}", value)]
     return {VALKEY: Program(command=[str(programs / "valkey-server"), *options], environment=engine_environment())}

@@ -21,6 +21,8 @@ _SETTINGS = {
     "port": _PORT,
     "unix_socket_permissions": "0700",
     "shared_buffers": "32MB",
+    # A connection keeps these for good once an import has filled them.
+    "temp_buffers": "1MB",
     "max_wal_size": "256MB",
     "min_wal_size": "32MB",
     # Fewer processes, and nothing left in /dev/shm after a kill.
