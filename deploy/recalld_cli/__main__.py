@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-# An agent waits for these, so they parse their own arguments and never pay for Typer.
+# An agent waits for these, so they parse their own arguments and never load the other commands.
 _FAST_COMMANDS = {"mcp": "recalld_cli.bridge", "hook": "recalld_cli.hook.command"}
 
 

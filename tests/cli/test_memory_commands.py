@@ -109,10 +109,11 @@ def test_a_record_without_history_is_erased_too(shell):
 def test_version_and_completion_need_no_server(own_server, shell_of):
     server = own_server()
     shell = shell_of(server)
-    completing = {"_RECALLD_COMPLETE": "complete_bash", "COMP_WORDS": "recalld call fact_a", "COMP_CWORD": "2"}
+    completing = {"_RECALLD_COMPLETE": "bash_complete", "COMP_WORDS": "recalld call fact_a", "COMP_CWORD": "2"}
 
     assert shell.output("--version") == f"recalld {version('recalld')}\n"
-    assert shell.output(**completing).split() == ["fact_add"]
+    assert shell.output(**completing).split() == ["plain,fact_add"]
+    assert "_RECALLD_COMPLETE=zsh_complete" in shell.output("completion", "zsh")
     assert os.listdir(server.home.root) == []  # noqa: PTH208
 
 
@@ -120,9 +121,9 @@ def test_version_and_completion_need_no_server(own_server, shell_of):
     ("module", "too_heavy"),
     [
         ("recalld_cli.commands", {"grpc", "pydantic", "asyncio", "rich"}),
-        ("recalld_cli.calls", {"grpc", "pydantic", "asyncio", "typer"}),
-        ("recalld_cli.__main__", {"typer"}),
-        ("recalld_cli.local.supervisor", {"grpc", "pydantic", "asyncio", "typer"}),
+        ("recalld_cli.calls", {"grpc", "pydantic", "asyncio", "click"}),
+        ("recalld_cli.__main__", {"click"}),
+        ("recalld_cli.local.supervisor", {"grpc", "pydantic", "asyncio", "click"}),
     ],
 )
 def test_a_command_loads_no_library_that_it_does_not_use(module, too_heavy):

@@ -2,49 +2,50 @@
 
 import io
 import sys
-from typing import Annotated
 
-import typer
+import click
+from click.shell_completion import get_completion_class
 
 from recalld import VERSION
 from recalld_cli.commands import clients, dashboard, data, ingest, login, memory, operator, server
 from recalld_cli.terminal import CommandError, tell
 
-app = typer.Typer(
+_SECTIONS = {
+    "Memory": [memory.app, dashboard.app, ingest.app],
+    "Agents": [clients.app],
+    "Your data": [data.app],
+    "Server": [server.app],
+    "Operating": [operator.app],
+    "Remote server": [login.app],
+}
+
+
+class _Commands(click.CommandCollection):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, groups in (_SECTIONS | {"Shell": [self]}).items():
+            commands = [command for group in groups for command in group.commands.items()]
+            with formatter.section(heading):
+                formatter.write_dl([(name, command.get_short_help_str(200)) for name, command in commands])
+
+
+app = _Commands(
+    sources=[group for groups in _SECTIONS.values() for group in groups],
     help="Lasting memory for coding agents.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for group in (memory, clients, dashboard, ingest, data, server, operator, login):
-    app.add_typer(group.app)
+click.version_option(VERSION, message="recalld %(version)s", help="Show the version.")(app)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"recalld {VERSION}")
-        raise typer.Exit
+@app.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands and tools' names.
 
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
-
-
-@app.command(rich_help_panel="Agents")
-def mcp() -> None:
-    """Serve the tools to an MCP client over stdio."""
-    # Listed for the help and for completion: `__main__` runs it.
-
-
-@app.command(rich_help_panel="Agents")
-def hook() -> None:
-    """Answer the Claude Code hook event on stdin."""
-    # As for `mcp`.
+    For bash, put `eval "$(recalld completion bash)"` in ~/.bashrc.
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    print(completer(app, {}, "recalld", "_RECALLD_COMPLETE").source())
 
 
 def run(arguments: list[str]) -> None:

@@ -1,21 +1,18 @@
 """Open the dashboard, signed in."""
 
 import json
-import os
-from typing import Annotated
 
-import typer
+import click
 
 from recalld_cli.terminal import CommandError, harmless, tell
 from recalld_core.home import Home
 
-app = typer.Typer()
+app = click.Group()
 
 
-@app.command(rich_help_panel="Memory")
-def dashboard(
-    open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the link in a browser.")] = True,
-) -> None:
+@app.command()
+@click.option("--open/--no-open", "open_browser", default=True, help="Open the link in a browser.")
+def dashboard(open_browser: bool) -> None:
     """Open the dashboard with a link that signs you in once."""
     import webbrowser
 
@@ -29,10 +26,9 @@ def dashboard(
 def _new_link(home: Home) -> str:
     from recalld_cli.client import Client
     from recalld_cli.local.launch import Launch
-    from recalld_core.place import launch_folder, look_at
 
-    origin = {"surface": "cli", "profile": os.environ.get("RECALLD_PROFILE", ""), "place": look_at(launch_folder())}
-    status, body = Client(home).post("/api/dashboard/link", json.dumps(origin).encode())
+    client = Client(home)
+    status, body = client.post("/api/dashboard/link", json.dumps(client.origin()).encode())
     reply = json.loads(body)
     if status != 200:
         raise CommandError(reply["error"]["message"])

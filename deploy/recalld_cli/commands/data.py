@@ -1,22 +1,20 @@
 """Take your data out, and bring it in."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from recalld_cli.terminal import harmless, read_text, tell
 
-PANEL = "Your data"
+_FILE = click.Path(dir_okay=False, path_type=Path)
 
-app = typer.Typer()
+app = click.Group()
 
 
-@app.command(rich_help_panel=PANEL)
-def export(
-    file: Annotated[Path, typer.Argument(dir_okay=False, help="The JSON Lines file to write, or to replace.")],
-    profile: Annotated[str | None, typer.Option("--profile", "-p", help="Only this profile.")] = None,
-) -> None:
+@app.command()
+@click.argument("file", type=_FILE, help="The JSON Lines file to write, or to replace.")
+@click.option("--profile", "-p", help="Only this profile.")
+def export(file: Path, profile: str | None) -> None:
     """Write the whole account, or one profile, to a file, with ids and history."""
     from recalld_cli.transfer.exporting import export_to
 
@@ -24,20 +22,13 @@ def export(
     print(harmless(f"Exported {rows:,} rows to {file}."))
 
 
-@app.command("import", rich_help_panel=PANEL)
-def import_(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            dir_okay=False, help="An export of recalld or Mem0, or the memory.jsonl of the reference MCP memory server."
-        ),
-    ],
-    profile: Annotated[
-        str | None,
-        typer.Option("--profile", "-p", help="For another tool's file: a profile in place of this folder's."),
-    ] = None,
-    wait: Annotated[int, typer.Option(min=0, help="Seconds to wait for the records to be indexed.")] = 30,
-) -> None:
+@app.command("import")
+@click.argument(
+    "file", type=_FILE, help="An export of recalld or Mem0, or the memory.jsonl of the reference MCP memory server."
+)
+@click.option("--profile", "-p", help="For another tool's file: a profile in place of this folder's.")
+@click.option("--wait", type=click.IntRange(min=0), default=30, help="Seconds to wait for the records to be indexed.")
+def import_(file: Path, profile: str | None, wait: int) -> None:
     """Add a file's records. Those that are here already stay as they are."""
     from recalld_cli.transfer.importing import import_from, wait_for_index
 

@@ -4,30 +4,26 @@ import ipaddress
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
 from urllib.parse import urlsplit
 
-import typer
+import click
 
 from recalld_cli.local.files import write_private
 from recalld_cli.terminal import CommandError, read_text, tell
 from recalld_core.home import Home
 
-PANEL = "Remote server"
-
-app = typer.Typer()
+app = click.Group()
 
 
-@app.command(rich_help_panel=PANEL)
-def login(
-    url: Annotated[str, typer.Argument(help="The server, such as https://recalld.example.com.")],
-    key: Annotated[str | None, typer.Option(help="The key. Without it, it is asked for or read from stdin.")] = None,
-    allow_http: Annotated[bool, typer.Option("--allow-http", help="Send the key unencrypted over a network.")] = False,
-) -> None:
+@app.command()
+@click.argument("url", help="The server, such as https://recalld.example.com.")
+@click.option("--key", help="The key. Without it, it is asked for or read from stdin.")
+@click.option("--allow-http", is_flag=True, help="Send the key unencrypted over a network.")
+def login(url: str, key: str | None, allow_http: bool) -> None:
     """Send this machine's commands, hooks and MCP calls to a remote server."""
     url = _server_url(url, allow_http)
     if key is None:
-        key = typer.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else read_text("-")
+        key = click.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else read_text("-")
     key = key.strip()
     if not (key and key.isascii() and key.isprintable()):
         raise CommandError("That is not a key. On the server, `recalld keys create NAME` makes one.")
@@ -39,7 +35,7 @@ def login(
     print(f"Logged in to {url}. Agent sessions that start from now on use it.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def logout() -> None:
     """Forget the remote server and its key, and use the local server again."""
     try:

@@ -3,14 +3,14 @@
 import json
 import sys
 import textwrap
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 from recalld_cli.terminal import CommandError, harmless, read_text, tell
 from recalld_core.text import one_line
 
-PANEL = "Memory"
 _EXCERPT_CHARACTERS = 300
 # These keep no history, so deleting one erases it.
 _DELETED_FOR_GOOD = {
@@ -20,24 +20,21 @@ _DELETED_FOR_GOOD = {
     "atom": "delete_voice_atom",
 }
 
-app = typer.Typer()
+app = click.Group()
 
-ProfileOption = Annotated[
-    str | None, typer.Option("--profile", "-p", help="A profile's name, in place of this folder's profile.")
-]
-Tags = Annotated[list[str] | None, typer.Option("--tag", "-t", help="A tag. May be repeated.")]
+profile_option = click.option("--profile", "-p", help="A profile's name, in place of this folder's profile.")
+tags_option = click.option("--tag", "-t", "tags", multiple=True, help="A tag. May be repeated.")
 
 
-@app.command(rich_help_panel=PANEL)
-def remember(
-    text: Annotated[list[str], typer.Argument(help="One self-contained fact, or - to read it from stdin.")],
-    tags: Tags = None,
-    profile: ProfileOption = None,
-) -> None:
+@app.command()
+@click.argument("text", nargs=-1, required=True, help="One self-contained fact, or - to read it from stdin.")
+@tags_option
+@profile_option
+def remember(text: Sequence[str], tags: Sequence[str], profile: str | None) -> None:
     """Remember a fact in this folder's profile."""
     from recalld_cli.calls import result_of
 
-    arguments = {"content": read_text(" ".join(text)).strip(), "tags": [read_text(tag) for tag in tags or ()]}
+    arguments = {"content": read_text(" ".join(text)).strip(), "tags": [read_text(tag) for tag in tags]}
     result = result_of("fact_add", arguments, profile)
     print(f"{'Remembered' if result['created'] else 'Already remembered'} as {harmless(result['fact']['id'])}.")
     if result.get("redacted"):
@@ -52,18 +49,17 @@ def remember(
             print(harmless(f"  {similar['id']}  {similar['summary']}"))
 
 
-@app.command(rich_help_panel=PANEL)
-def recall(
-    query: Annotated[list[str], typer.Argument(help="A question or keywords, or - to read them from stdin.")],
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="The most results to show.")] = 10,
-    full: Annotated[bool, typer.Option("--full", help="Show sections of documents whole.")] = False,
-    tags: Tags = None,
-    profile: ProfileOption = None,
-) -> None:
+@app.command()
+@click.argument("query", nargs=-1, required=True, help="A question or keywords, or - to read them from stdin.")
+@click.option("--limit", "-n", type=click.IntRange(min=1), default=10, help="The most results to show.")
+@click.option("--full", is_flag=True, help="Show sections of documents whole.")
+@tags_option
+@profile_option
+def recall(query: Sequence[str], limit: int, full: bool, tags: Sequence[str], profile: str | None) -> None:
     """Search this folder's profile, by meaning and by keyword."""
     from recalld_cli.calls import result_of
 
-    arguments = {"query": read_text(" ".join(query)), "limit": limit, "tags": [read_text(tag) for tag in tags or ()]}
+    arguments = {"query": read_text(" ".join(query)), "limit": limit, "tags": [read_text(tag) for tag in tags]}
     result = result_of("recall", arguments, profile)
     for rank, hit in enumerate(result["hits"], start=1):
         _show_hit(rank, hit, full=full)
@@ -79,13 +75,13 @@ def _show_hit(rank: int, hit: dict[str, Any], *, full: bool) -> None:
     # Indented, so that no line of stored text can pass for a result of its own.
     print(f"{rank:>2}. {textwrap.indent(harmless(text).strip(), '    ').lstrip()}")
     details = [hit["id"], hit["createdAt"][:10], *map(hit.get, ("status", "subject", "title", "heading"))]
-    typer.secho(f"    {harmless('  '.join(' '.join(detail.split()) for detail in details if detail))}", dim=True)
+    click.secho(f"    {harmless('  '.join(' '.join(detail.split()) for detail in details if detail))}", dim=True)
 
 
-@app.command(rich_help_panel=PANEL)
-def restore(
-    fact_id: Annotated[str, typer.Argument(metavar="ID", help="A fact's id.")], profile: ProfileOption = None
-) -> None:
+@app.command()
+@click.argument("fact_id", metavar="ID", help="A fact's id.")
+@profile_option
+def restore(fact_id: str, profile: str | None) -> None:
     """Bring a retired or archived fact back into recall."""
     from recalld_cli.calls import result_of
 
@@ -93,12 +89,11 @@ def restore(
     print(harmless(f"Restored {fact['id']}: {fact['content']}"))
 
 
-@app.command(rich_help_panel=PANEL)
-def erase(
-    record_id: Annotated[str, typer.Argument(metavar="ID", help="A record's id.")],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask at a terminal.")] = False,
-    profile: ProfileOption = None,
-) -> None:
+@app.command()
+@click.argument("record_id", metavar="ID", help="A record's id.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask at a terminal.")
+@profile_option
+def erase(record_id: str, yes: bool, profile: str | None) -> None:
     """Remove a record and its history for good."""
     from recalld_cli.calls import result_of
     from recalld_core.contract import tools
@@ -110,24 +105,23 @@ def erase(
         starts = ", ".join(f"{record_type}_" for record_type in erasers)
         raise CommandError(f"`{record_id}` is not the id of a record that can be erased. Those start with {starts}")
     if sys.stdin.isatty() and not yes:
-        typer.confirm(harmless(f"Erase {record_id} and its history? This cannot be undone."), abort=True)
+        click.confirm(harmless(f"Erase {record_id} and its history? This cannot be undone."), abort=True)
     result_of(tool, {"id": record_id}, profile)
     result_of("unlink_all", {"id": record_id})
     print(harmless(f"Erased {record_id}."))
 
 
-def _tool_names(incomplete: str) -> list[str]:
+def _tool_names(_context: click.Context, _argument: click.Parameter, incomplete: str) -> list[str]:
     from recalld_core.contract import tools
 
     return [name for name in tools() if name.startswith(incomplete)]
 
 
-@app.command(rich_help_panel=PANEL)
-def call(
-    tool: Annotated[str, typer.Argument(help="A tool's name.", autocompletion=_tool_names)],
-    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="A JSON object, or - for stdin.")] = "{}",
-    profile: ProfileOption = None,
-) -> None:
+@app.command()
+@click.argument("tool", shell_complete=_tool_names, help="A tool's name.")
+@click.argument("arguments", metavar="[JSON]", default="{}", help="A JSON object, or - for stdin.")
+@profile_option
+def call(tool: str, arguments: str, profile: str | None) -> None:
     """Call any tool and print its JSON. Exits 1 on a tool error."""
     from recalld_cli.calls import call_tool
 
@@ -140,4 +134,4 @@ def call(
         raise CommandError(f"The arguments are not a JSON object. {example}")
     text, is_error = call_tool(read_text(tool), parsed, profile)
     print(harmless(text))
-    raise typer.Exit(int(is_error))
+    sys.exit(int(is_error))

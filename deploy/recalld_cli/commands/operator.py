@@ -1,27 +1,25 @@
 """What whoever runs a server does: keys, migrations and the index."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from recalld_cli.terminal import harmless, read_text, tell
 from recalld_core.home import Home
 
-PANEL = "Operating"
+app = click.Group()
 
-app = typer.Typer()
-keys = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
-app.add_typer(keys, name="keys", rich_help_panel=PANEL)
+account_option = click.option("--account", default="local", show_default=True, help="The account's name.")
 
-Account = Annotated[str, typer.Option("--account", help="The account's name.")]
+
+@app.group()
+def keys() -> None:
+    """Create, list and revoke keys."""
 
 
 @keys.command("create")
-def create_key(
-    name: Annotated[str, typer.Argument(help="What the key is for, such as `laptop`.")],
-    account: Account = "local",
-    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every write.")] = False,
-) -> None:
+@click.argument("name", help="What the key is for, such as `laptop`.")
+@account_option
+@click.option("--read-only", is_flag=True, help="Refuse every write.")
+def create_key(name: str, account: str, read_only: bool) -> None:
     """Print a new key, this once. An account is created with its first key."""
     from recalld.v1.keys_pb2 import CreateKeyRequest
     from recalld_cli.operating import find_operator
@@ -33,7 +31,8 @@ def create_key(
 
 
 @keys.command("list")
-def list_keys(account: Account = "local") -> None:
+@account_option
+def list_keys(account: str) -> None:
     """List an account's keys, without their secrets."""
     from recalld.v1.keys_pb2 import ListKeysRequest
     from recalld_cli.operating import find_operator
@@ -49,7 +48,9 @@ def list_keys(account: Account = "local") -> None:
 
 
 @keys.command("revoke")
-def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], account: Account = "local") -> None:
+@click.argument("key", help="Its id or its name.")
+@account_option
+def revoke_key(key: str, account: str) -> None:
     """Stop a key from working."""
     from recalld.v1.keys_pb2 import RevokeKeyRequest
     from recalld_cli.local.lifecycle import up
@@ -66,7 +67,7 @@ def revoke_key(key: Annotated[str, typer.Argument(help="Its id or its name.")], 
         tell(f"That was this machine's own key, so a new one is in {home.key}.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def reindex() -> None:
     """Drop the search index, which the server then rebuilds from the database."""
     from recalld.v1.index_pb2 import ResetIndexRequest
@@ -76,7 +77,7 @@ def reindex() -> None:
     print("The index is being rebuilt in the background. Recall may miss records until that is done.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def migrate() -> None:
     """Bring the database's schemas up to this release."""
     from recalld_cli.migrating import migrate_all

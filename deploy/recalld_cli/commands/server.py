@@ -1,23 +1,21 @@
 """Start, stop and look at the server."""
 
 import json
-from typing import Annotated
+import sys
+from collections.abc import Sequence
 
-import typer
+import click
 
 from recalld_cli.terminal import CommandError, harmless, tell
 from recalld_core.home import Home
 
-PANEL = "Server"
-
-app = typer.Typer()
+app = click.Group()
 
 
-@app.command(rich_help_panel=PANEL)
-def up(
-    split: Annotated[bool, typer.Option("--split", help="Run each service in a process of its own.")] = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Keep the mode and settings of the last start.")] = False,
-) -> None:
+@app.command()
+@click.option("--split", is_flag=True, help="Run each service in a process of its own.")
+@click.option("--resume", is_flag=True, help="Keep the mode and settings of the last start.")
+def up(split: bool, resume: bool) -> None:
     """Start the local server in the background, and wait until it is ready."""
     from recalld_cli.local import lifecycle
 
@@ -29,7 +27,7 @@ def up(
     print(f"recalld is running at {launch.url} (gRPC {launch.grpc}).")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def down() -> None:
     """Stop the local server. Its data stays."""
     from recalld_cli.local import lifecycle
@@ -37,8 +35,9 @@ def down() -> None:
     print("recalld has stopped." if lifecycle.down(Home()) else "recalld is not running.")
 
 
-@app.command(rich_help_panel=PANEL)
-def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+@app.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def status(as_json: bool) -> None:
     """Show whether the local server runs, where, and the health of each part."""
     from recalld_cli.local.health import report
 
@@ -53,7 +52,7 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
             print(f"  {part:<10} {health}")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.command()
 def doctor() -> None:
     """Name what is wrong, and its cure. It starts and changes nothing."""
     from recalld_cli.doctor import examine
@@ -61,11 +60,12 @@ def doctor() -> None:
     findings = list(examine(Home()))
     for finding in findings:
         print(harmless(f"{'FAULT' if finding.is_fault else 'ok':<6}{finding.text}"))
-    raise typer.Exit(int(any(finding.is_fault for finding in findings)))
+    sys.exit(int(any(finding.is_fault for finding in findings)))
 
 
-@app.command(rich_help_panel=PANEL)
-def serve(parts: Annotated[list[str], typer.Argument(help="Services by name, `gateway`, or `all`.")]) -> None:
+@app.command()
+@click.argument("parts", nargs=-1, required=True, help="Services by name, `gateway`, or `all`.")
+def serve(parts: Sequence[str]) -> None:
     """Run parts of the server in the foreground, as a container does."""
     from recalld_cli import hosting
     from recalld_cli.configuration import check_fit_to_serve, explaining_start_faults, read_settings
