@@ -3,6 +3,7 @@
 Every session keeps a bridge running, so this imports little.
 """
 
+import hashlib
 import json
 import os
 import subprocess
@@ -14,6 +15,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from recalld import VERSION
 from recalld_cli.connection import Connection
@@ -22,7 +24,7 @@ from recalld_cli.terminal import CommandError
 from recalld_core.home import Home
 from recalld_core.place import launch_folder, look_at, printable
 from recalld_gateway.approval.elicitation import QUESTION_STATUS, Asking, Question, QuestionError
-from recalld_gateway.sessions.rule_copy import RuleShelf
+from recalld_gateway.sessions.rule_copy import RuleShelf, replace_privately
 
 # The server's own deadlines come first; this is for one that has gone mute.
 _REPLY_SECONDS = 30
@@ -95,8 +97,7 @@ class Client:
         return {**self._origin, "place": self._look()}
 
     def rule_shelf(self) -> RuleShelf:
-        login = json.dumps(self._login).encode() if self._login else b""
-        return RuleShelf(self._home, self._look().get("folder", ""), self._origin["profile"], login)
+        return RuleShelf(self._home, self._look().get("folder", ""), self._origin["profile"], self._login_digest)
 
     def _copy_rules(self, origin: dict[str, Any], arguments: Any) -> None:
         """Bring the hooks' copy up to date at once: the server may be gone by the next tool call."""
@@ -137,15 +138,30 @@ class Client:
 
     @cached_property
     def _login(self) -> dict[str, str] | None:
-        try:
+        with suppress(AttributeError, KeyError, OSError, TypeError, ValueError):
+            if not self._home.login.exists():
+                return None
             saved = json.loads(self._home.login.read_bytes())
-            return {name: saved[name] for name in ("url", "key")}
-        except FileNotFoundError:
-            return None
-        except (KeyError, TypeError, ValueError):
-            raise ServerDown(
-                f"{self._home.login} is damaged. Run `recalld login` again, or `recalld logout`."
-            ) from None
+            address = urlsplit(saved["url"])
+            # Reading a port that is not a number raises.
+            if address.hostname and address.port != 0 and (saved["url"] + saved["key"]).isprintable():
+                return {name: saved[name] for name in ("url", "key")}
+        raise ServerDown(f"{self._home.login} is damaged. Run `recalld login` again, or `recalld logout`.")
+
+    @cached_property
+    def _login_digest(self) -> bytes:
+        """Names the login's copy of the rules. It is kept apart, so that they hold if the login is damaged."""
+        record, last = self._home.hooks / "last-login", b""
+        with suppress(OSError):
+            last = record.read_bytes()
+        try:
+            digest = hashlib.sha256(json.dumps(self._login).encode()).digest() if self._login else b""
+        except ServerDown:
+            return last
+        if digest != last:
+            with suppress(OSError):
+                replace_privately(record, digest)
+        return digest
 
     def _connection(self) -> Connection:
         with suppress(IndexError):

@@ -52,8 +52,7 @@ class Origin:
     @property
     def session_keys(self) -> list[str]:
         keys = filter(None, (self.caller.session_id, *self.session_aliases))
-        # A read-only key may choose for its own sessions, but must not steer those that can write.
-        return [f"read-only:{key}"[:_MAX_SESSION_ID] if self.caller.read_only else key for key in keys]
+        return [self.caller.own(key)[:_MAX_SESSION_ID] for key in keys]
 
     def place_fields(self) -> dict[str, str]:
         return {field.name: value for field, value in self.place.ListFields()}

@@ -21,6 +21,10 @@ class Caller:
     # The way in. Only holders of the service key can claim one; a client's own call is "grpc".
     surface: Surface = "service"
 
+    def own(self, name: str) -> str:
+        """Where a session or call of this name is kept. A read-only key must not steer those that can write."""
+        return f"read-only:{name}" if self.read_only else name
+
 
 _current: ContextVar[Caller] = ContextVar("caller")
 _NOBODY = Caller()

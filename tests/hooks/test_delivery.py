@@ -111,6 +111,21 @@ async def test_a_read_only_key_switches_no_session_but_its_own(user, new_user, a
     assert "of-the-folder" in await session.prompt()
 
 
+async def test_a_read_only_key_alters_no_sessions_record_but_its_own(user, new_user, agent, session):
+    await add_rule(agent, "small-commits")
+    await add_voice(agent)
+    await session.event("SessionStart", model="mine")
+    notice = await session.prompt()
+    reader = await new_user(user.server, account=user.account, read_only=True)
+    guest, namesake = await reader.agent(agent.folder), Session(reader.env, agent.folder, **session.fields)
+
+    assert all("warning" in result for result in await follow(notice, guest))
+    await namesake.event("PreCompact", model="theirs")
+    await follow(await namesake.prompt(), guest)
+    assert "All read" in await namesake.prompt()
+    assert cited(await session.prompt()) == cited(notice)
+
+
 async def test_the_model_is_the_last_one_seen_in_any_event(agent, session):
     await add_voice(agent)
     for name in ("SessionStart", "PreToolUse", "PostToolUse", "PostToolBatch", "Stop", "Notification"):

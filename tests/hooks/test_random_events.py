@@ -3,10 +3,12 @@
 import json
 import random
 import subprocess
+from pathlib import Path
 
 import httpx2
 import pytest
 
+from recalld_core.home import Home
 from tests.hooks.support import FORCED_PUSH, add_rule, add_voice, forbid_forced_pushes, match
 from tests.support.installation import RECALLD
 
@@ -74,3 +76,32 @@ async def test_oversized_events_fit_in_little_time_and_memory_and_get_no_call_pa
         assert len(done.stdout) < 10_000
         assert (b'"deny"' in done.stdout) == (name == "PreToolUse")
         assert flags or b"Memory is off" not in done.stdout
+
+
+@pytest.mark.parametrize("flags", [(), ("--offline",)], ids=["online", "offline"])
+async def test_no_depth_of_nesting_gets_a_call_past_a_rule(session, flags):
+    session.command = (*session.command, *flags)
+    event = json.dumps({"hook_event_name": "PreToolUse", "tool_name": "Bash", **session.fields})[:-1]
+    for depth in (99, 100, 490, 50_000):
+        for inner, is_denied in ((FORCED_PUSH, True), ({FORCED_PUSH["command"]: ']"}\\'}, False)):
+            nested = '[1, {"a": ' * depth + json.dumps(inner) + "}]" * depth
+            answer = await session.send(f'{event}, "tool_input": {nested}}}'.encode())
+            assert ("hookSpecificOutput" in answer) == is_denied
+            assert flags or "systemMessage" not in answer
+
+
+async def test_an_event_too_large_for_the_server_is_checked_and_is_no_outage(session):
+    huge = "x" * (64 << 20)
+    answer = await session.event("PreToolUse", tool_name="Bash", tool_input=FORCED_PUSH | {"description": huge})
+    assert (list(answer), answer["hookSpecificOutput"]["permissionDecision"]) == (["hookSpecificOutput"], "deny")
+    assert "too large" in (await session.event("UserPromptSubmit", prompt=huge))["systemMessage"]
+
+
+@pytest.mark.parametrize(
+    "damaged", ['{"url": "ht', "[]", '{"url": 1, "key": "k"}', '{"url": "http://127.0.0.1:x", "key": "k"}']
+)
+async def test_guards_hold_when_the_login_is_damaged(session, damaged):
+    Home(Path(session.env["RECALLD_HOME"])).login.write_text(damaged)
+    answer = await session.event("PreToolUse", tool_name="Bash", tool_input=FORCED_PUSH)
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert "login.json is damaged" in answer["systemMessage"]

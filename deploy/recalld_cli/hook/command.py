@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from recalld import MAX_MESSAGE_BYTES
 from recalld_cli.client import Client, ServerDown
 from recalld_cli.hook import assets, dialog, outage, shortcut
 from recalld_cli.terminal import tell
@@ -24,6 +25,8 @@ T = TypeVar("T")
 # With the start of this process and the fallback, a hook ends within 2 s. plugins/…/hook.sh has the same figure.
 _REPLY_SECONDS = 1.3
 _START_SECONDS = 10
+# The rest of a request is for the line that says where the user is.
+_LARGEST_EVENT = MAX_MESSAGE_BYTES - (1 << 20)
 
 
 def main(argv: Sequence[str]) -> None:
@@ -50,6 +53,8 @@ def _answer(event: Event, *, offline: bool) -> Answer:
     process = process_key(os.environ.get("CLAUDE_PID", ""))
     client = Client(home, surface="plugin", folder=folder, process=process)
     client.starts_server = False
+    if len(event.data) > _LARGEST_EVENT:
+        return outage.answer_oversized(event, client)
     try:
         if offline:
             raise ServerDown("The server is not answering.")

@@ -23,6 +23,14 @@ def answer_without_server(event: Event, client: Client, home: Home, cause: str) 
     return result
 
 
+def answer_oversized(event: Event, client: Client) -> Answer:
+    """The server would refuse this one event, which is no outage."""
+    result = _apply_guards(event, client)
+    if event.name == "UserPromptSubmit":
+        result["systemMessage"] = "recalld: This prompt is too large to get a notice. Ask and deny rules still hold."
+    return result
+
+
 def _apply_guards(event: Event, client: Client) -> Answer:
     shelf, place = client.rule_shelf(), client.origin()["place"]
     if event.is_typed:

@@ -49,4 +49,4 @@ class Answers:
 
 
 def _key(owner: Caller, name: str) -> str:
-    return f"recalld:{owner.account_id}:answer:{name[:200]!a}"
+    return f"recalld:{owner.account_id}:answer:{owner.own(name[:200])!a}"

@@ -8,6 +8,10 @@ Answer = dict[str, Any]
 
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_recalld_|claude_ai_)?recalld__", re.IGNORECASE)
 _HALF_PAIR = re.compile(rb"\\u[dD][89a-fA-F]")
+# A bracket, a key or a string.
+_TOKEN = re.compile(r'[][{}]|"(?:[^"\\]++|\\.)*+"?(?P<key>\s*+:)?')
+# Far beyond any real call, and well within Python's limit on recursion.
+_DEEPEST = 200
 _LONGEST_NAME = 200
 _LONGEST_FOLDER = 4096
 
@@ -54,11 +58,11 @@ class Event(NamedTuple):
 def read_event(data: bytes) -> Event | None:
     """None for what is no event. A field of the wrong type counts as missing, so the rest is still checked."""
     try:
-        fields = json.loads(data.decode("utf-8-sig", errors="replace"))
+        fields = json.loads(_shallow(data.decode("utf-8-sig", errors="replace")))
         if _HALF_PAIR.search(data):
             # JavaScript can cut a character in two, and nothing downstream takes the half.
             fields = json.loads(json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     if not isinstance(fields, dict) or not _name(fields, "hook_event_name"):
         return None
@@ -81,6 +85,26 @@ def read_event(data: bytes) -> Event | None:
         client_folder=".omp" if fields.get("client") == "omp" else ".claude",
         data=data,
     )
+
+
+def _shallow(text: str) -> str:
+    """JSON with whatever is nested too deep to parse as one list of its strings, which is all that rules look at."""
+    if text.count("[") + text.count("{") < _DEEPEST:
+        return text
+    parts, depth, copied = [], 0, 0
+    for token in _TOKEN.finditer(text):
+        if token[0] in "[{":
+            depth += 1
+            if depth == _DEEPEST:
+                parts.append(text[copied : token.start()] + "[null")
+        elif token[0] in "]}":
+            if depth == _DEEPEST:
+                parts.append("]")
+                copied = token.end()
+            depth -= 1
+        elif depth >= _DEEPEST and not token["key"]:
+            parts.append(f",{token[0]}")
+    return "".join(parts) + (text[copied:] if depth < _DEEPEST else "")
 
 
 def _text(fields: dict[str, Any], key: str) -> str:

@@ -52,6 +52,11 @@ def _key(*parts: str) -> str:
     return ":".join(("recalld", caller().account_id, *parts))
 
 
+def _own_key(kind: str, name: str) -> str:
+    """For a name that a client chose. A context is reached only through its session."""
+    return _key(kind, caller().own(name))
+
+
 class SessionStore:
     """Acts for the present caller's account."""
 
@@ -61,7 +66,7 @@ class SessionStore:
 
     async def open(self, session_id: str, agent_id: str, facts: Mapping[str, str], *, afresh: bool = False) -> Context:
         """A session's present context, without `given`. `afresh` starts a new one, and voids the old token."""
-        key, slot = _key("session", session_id), f"token:{agent_id}"
+        key, slot = _own_key("session", session_id), f"token:{agent_id}"
 
         def commands(pipe: Any) -> None:
             (pipe.hset if afresh else pipe.hsetnx)(key, slot, secrets.token_hex(10))
@@ -89,15 +94,15 @@ class SessionStore:
         session_id, agent_id = owner[0] if owner else (None, None)
         if not session_id:
             return None
-        present = await self._run(lambda pipe: pipe.hget(_key("session", session_id), f"token:{agent_id or ''}"))
+        present = await self._run(lambda pipe: pipe.hget(_own_key("session", session_id), f"token:{agent_id or ''}"))
         return Context(session_id=session_id, agent_id=agent_id or "", token=token) if present == [token] else None
 
     async def save(self, context: Context) -> bool:
         def commands(pipe: Any) -> None:
             owner = {"session": context.session_id, "agent": context.agent_id}
             _update(pipe, _key("context", context.token), context.changes | owner)
-            _update(pipe, _key("session", context.session_id), context.session_changes)
-            pipe.zadd(_key("sessions"), {context.session_id: time.time()})
+            _update(pipe, _own_key("session", context.session_id), context.session_changes)
+            pipe.zadd(_key("sessions"), {caller().own(context.session_id): time.time()})
             pipe.expire(_key("sessions"), _SESSION_SECONDS)
 
         saved = bool(context.token and await self._run(commands))
@@ -105,13 +110,13 @@ class SessionStore:
         return saved
 
     async def update_session(self, session_id: str, changes: Mapping[str, str]) -> None:
-        await self._run(lambda pipe: _update(pipe, _key("session", session_id), changes))
+        await self._run(lambda pipe: _update(pipe, _own_key("session", session_id), changes))
 
     async def end(self, session_id: str) -> None:
         """It is no longer live. What it has read stays, for when it is resumed."""
 
         def commands(pipe: Any) -> None:
-            pipe.zrem(_key("sessions"), session_id)
+            pipe.zrem(_key("sessions"), caller().own(session_id))
             pipe.zremrangebyscore(_key("sessions"), 0, time.time() - _SESSION_SECONDS)
 
         await self._run(commands)
@@ -124,10 +129,10 @@ class SessionStore:
         return [(name, at, session) for (name, at), session in zip(seen, sessions or (), strict=False) if session]
 
     async def tie_call(self, tool_use_id: str, owner: str) -> None:
-        await self._run(lambda pipe: pipe.set(_key("call", tool_use_id), owner, ex=_CALL_SECONDS))
+        await self._run(lambda pipe: pipe.set(_own_key("call", tool_use_id), owner, ex=_CALL_SECONDS))
 
     async def owner_of_call(self, tool_use_id: str) -> str | None:
-        results = await self._run(lambda pipe: pipe.get(_key("call", tool_use_id)))
+        results = await self._run(lambda pipe: pipe.get(_own_key("call", tool_use_id)))
         return results[0] if results else None
 
     async def _run(self, commands: Callable[[Any], object]) -> list[Any] | None:
