@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.agents import User  # noqa: E402
 from tests.support.installation import Installation  # noqa: E402
+from tests.support.local_user import LocalUser  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
@@ -40,6 +41,26 @@ def own_server(tmp_path_factory):
     yield make
     for installation in made:
         installation.down()
+
+
+@pytest.fixture(scope="module")
+def local_options():
+    return {}
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory, local_options):
+    """A module's own server, for `local_user`."""
+    installation = Installation(tmp_path_factory.mktemp("local"), **local_options)
+    yield installation
+    installation.down()
+
+
+@pytest.fixture
+async def local_user(local, tmp_path):
+    user = LocalUser(local.up(), tmp_path)
+    yield user
+    await user.close()
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ import grpc
 
 from recalld.errors import Code, RecalldError
 from recalld.v1.keys_pb2 import FindAccountRequest
+from recalld_cli.client import Client
 from recalld_cli.local.health import CHANNEL_OPTIONS
 from recalld_cli.local.launch import Launch, local_address
-from recalld_cli.local.lifecycle import up, upgrade_if_older
+from recalld_cli.local.lifecycle import up
 from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.terminal import CommandError
 from recalld_core.auth import service_metadata
@@ -64,6 +65,6 @@ def find_operator() -> Operator:
         return Operator(home.plain_grpc if settings.tls_cert else address, settings.service_key.get_secret_value())
     if home.login.exists():
         raise CommandError("You are logged in to another server. Run this where it runs, or `recalld logout` first.")
-    upgrade_if_older(home)
+    Client(home, folder=False).upgrade_server()
     running = Launch.last(home) if SUPERVISOR in Roster(home).running() else None
     return Operator.of(home, running or up(home, resume=True))

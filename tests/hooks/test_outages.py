@@ -26,22 +26,17 @@ from tests.hooks.support import (
     match,
 )
 from tests.support.git import git, make_repository
-from tests.support.installation import RECALLD, Installation
-from tests.support.local_user import LocalUser
+from tests.support.installation import RECALLD
 
 
 @pytest.fixture(scope="module")
-def local(tmp_path_factory):
-    installation = Installation(tmp_path_factory.mktemp("local"), split=True, RECALLD_NOTICE_TIMEOUT="4")
-    yield installation
-    installation.down()
+def local_options():
+    return {"split": True, "RECALLD_NOTICE_TIMEOUT": "4"}
 
 
 @pytest.fixture
-async def user(local, tmp_path):
-    user = LocalUser(local.up(), tmp_path)
-    yield user
-    await user.close()
+def user(local_user):
+    return local_user
 
 
 @pytest.fixture

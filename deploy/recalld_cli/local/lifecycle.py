@@ -43,13 +43,6 @@ def down(home: Home) -> bool:
         return stop(home)
 
 
-def upgrade_if_older(home: Home) -> None:
-    """Replace a running server of an earlier release."""
-    last = Launch.last(home)
-    if last and last.is_older_than(VERSION) and Roster(home).running():
-        up(home, resume=True)
-
-
 def _make_home(home: Home) -> None:
     try:
         home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
