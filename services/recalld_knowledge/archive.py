@@ -1,5 +1,6 @@
 """What an export holds of documents, and how an import joins what is here."""
 
+from recalld.v1.knowledge_pb2 import AddDocumentRequest
 from recalld_core.queries import Queries
 from recalld_core.transfer.archive import Archive, Table
 
@@ -8,7 +9,10 @@ sql = Queries(__name__)
 ARCHIVE = Archive(
     tables=[
         Table(
-            "documents", "doc", same="old.profile_id = new.profile_id AND old.source = new.source AND new.source <> ''"
+            "documents",
+            "doc",
+            same="old.profile_id = new.profile_id AND old.source = new.source AND new.source <> ''",
+            written_by=AddDocumentRequest,
         ),
         Table(
             "sections", "sec", parent=("document_id", "documents"), tasks=["keywords", "embedding"], queued="searchable"

@@ -1,5 +1,7 @@
 """What an export holds of facts and contacts, and how an import joins what is here."""
 
+from recalld.v1.contacts_pb2 import AddContactRequest
+from recalld.v1.memory_pb2 import AddFactRequest
 from recalld_core.queries import Queries
 from recalld_core.transfer.archive import Archive, Table
 
@@ -18,7 +20,7 @@ _LIVE_TWINS = """
 
 ARCHIVE = Archive(
     tables=[
-        Table("contacts", "contact", same=_SHARE_A_NAME),
+        Table("contacts", "contact", same=_SHARE_A_NAME, written_by=AddContactRequest),
         Table("contact_names", parent=("contact_id", "contacts")),
         Table(
             "facts",
@@ -27,9 +29,11 @@ ARCHIVE = Archive(
             references=["replaced_by"],
             tasks=["index"],
             queued="state IN ('active', 'disputed')",
+            written_by=AddFactRequest,
         ),
-        Table("fact_versions", parent=("fact_id", "facts")),
+        Table("fact_versions", parent=("fact_id", "facts"), written_by=AddFactRequest),
         Table("fact_sources", parent=("fact_id", "facts")),
+        Table("former_sources", parent=("fact_id", "facts")),
     ],
     # The voice service takes its holds again for the registers that it imports.
     left_out=["contact_holds"],

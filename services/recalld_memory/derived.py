@@ -50,15 +50,24 @@ class DerivedFacts:
         return pb.SetDerivedFactsResponse(results=results)
 
     async def release_derived_facts(self, request: pb.ReleaseDerivedFactsRequest) -> pb.ReleaseDerivedFactsResponse:
+        if request.erase:
+            await self._erase(request.document_id)
         # A document's facts move together, so they are in one profile.
         if source := await self._store.db.first(sql.sources, document_id=request.document_id):
             with acting_as(replace(caller(), profile_id=source["profile_id"])):
                 async with self._store.change() as change:
                     sources = await change.tx.all(sql.sources, document_id=request.document_id)
-                    if request.erase:
-                        await change.erase([row for row in sources if not row["held_otherwise"]])
                     await _unlink(change, request.document_id, sources, kept=set())
         return pb.ReleaseDerivedFactsResponse()
+
+    async def _erase(self, document_id: str) -> None:
+        found = await self._store.db.all(sql.drawn_from_it_alone, document_id=document_id)
+        for profile_id in {fact["profile_id"] for fact in found}:
+            with acting_as(replace(caller(), profile_id=profile_id)):
+                async with self._store.change() as change:
+                    # Read again, now that the profile is locked.
+                    facts = await change.tx.all(sql.drawn_from_it_alone, document_id=document_id)
+                    await change.erase([fact for fact in facts if fact["profile_id"] == profile_id])
 
     async def move_derived_facts(self, request: pb.MoveDerivedFactsRequest) -> pb.MoveDerivedFactsResponse:
         async with self._store.change() as change:

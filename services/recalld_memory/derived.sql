@@ -8,6 +8,16 @@ FROM fact_sources JOIN facts ON facts.account_id = :account AND facts.id = fact_
 WHERE fact_sources.account_id = :account AND document_id = :document_id
 ORDER BY seq;
 
+-- name: drawn_from_it_alone
+-- In any of its versions, and in any profile that it has been in.
+SELECT * FROM facts
+WHERE account_id = :account AND NOT standalone AND id IN (
+    SELECT fact_id FROM fact_sources WHERE account_id = :account AND document_id = :document_id
+    UNION SELECT fact_id FROM former_sources WHERE account_id = :account AND document_id = :document_id
+) AND NOT EXISTS (
+    SELECT FROM fact_sources WHERE account_id = :account AND fact_id = facts.id AND document_id <> :document_id
+);
+
 -- name: link
 INSERT INTO fact_sources (account_id, document_id, entry_hash, fact_id)
 SELECT :account, :document_id, unnest(:entry_hashes::text[]), unnest(:fact_ids::text[])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from recalld.errors import invalid
+from recalld.v1.rules_pb2 import CreateRuleRequest
 from recalld_core.queries import Queries
 from recalld_core.transfer.archive import Archive, Table
 from recalld_core.validation import validate
@@ -38,8 +39,9 @@ ARCHIVE = Archive(
             check=_check_rule,
             tasks=["index"],
             queued="status IN ('proposed', 'active')",
+            written_by=CreateRuleRequest,
         ),
-        Table("rule_changes", parent=("rule_id", "rules"), check=_check_change),
+        Table("rule_changes", parent=("rule_id", "rules"), check=_check_change, written_by=CreateRuleRequest),
         # An account that has a setting keeps it.
         Table("approval_settings", in_profile="false"),
     ],

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from recalld.v1.actions_pb2 import AddEventRequest, LogActionRequest
 from recalld.v1.assets_pb2 import AddAssetRequest
+from recalld.v1.topics_pb2 import CreateTopicRequest
 from recalld_core.messages import from_row
 from recalld_core.text import caseless
 from recalld_core.transfer.archive import Archive, Table
@@ -23,10 +25,24 @@ def _check_event(row: dict[str, Any]) -> dict[str, Any]:
 
 ARCHIVE = Archive(
     tables=[
-        Table("topics", "topic", check=lambda row: {"title_key": caseless(row["title"])}, tasks=["index"]),
+        Table(
+            "topics",
+            "topic",
+            check=lambda row: {"title_key": caseless(row["title"])},
+            tasks=["index"],
+            written_by=CreateTopicRequest,
+        ),
         Table("filings", parent=("topic_id", "topics"), grows=True),
-        Table("actions", "action", tasks=["index"]),
-        Table("events", "event", parent=("action_id", "actions"), grows=True, paged=["content"], check=_check_event),
+        Table("actions", "action", tasks=["index"], written_by=LogActionRequest),
+        Table(
+            "events",
+            "event",
+            parent=("action_id", "actions"),
+            grows=True,
+            paged=["content"],
+            check=_check_event,
+            written_by=AddEventRequest,
+        ),
         Table(
             "assets",
             "asset",

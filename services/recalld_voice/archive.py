@@ -5,6 +5,8 @@ An export of one profile takes the registers that name it, and the groups and at
 
 from typing import Any
 
+from recalld.v1.atoms_pb2 import AddAtomGroupRequest, AddVoiceAtomRequest
+from recalld.v1.registers_pb2 import AddRegisterRequest
 from recalld_core.queries import Queries
 from recalld_core.text import caseless
 from recalld_core.transfer.archive import Archive, Table
@@ -36,9 +38,16 @@ ARCHIVE = Archive(
             in_profile=f"id IN ({_GROUPS})",
             same="old.slug = new.slug OR old.name_key = new.name_key",
             check=_name_key,
+            written_by=AddAtomGroupRequest,
         ),
         Table("group_parents", parent=("group_id", "atom_groups")),
-        Table("atoms", "atom", in_profile=f"id IN ({_ATOMS})", same="md5(old.text) = md5(new.text)"),
+        Table(
+            "atoms",
+            "atom",
+            in_profile=f"id IN ({_ATOMS})",
+            same="md5(old.text) = md5(new.text)",
+            written_by=AddVoiceAtomRequest,
+        ),
         Table("atom_bindings", parent=("group_id", "atom_groups"), grows=True),
         Table(
             "registers",
@@ -48,6 +57,7 @@ ARCHIVE = Archive(
             check=_name_key,
             tasks=["holds"],
             queued="audience_id <> ''",
+            written_by=AddRegisterRequest,
         ),
         Table("register_profiles", parent=("register_id", "registers"), grows=True),
     ],

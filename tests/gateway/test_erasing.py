@@ -40,3 +40,21 @@ async def test_erased_records_leave_their_text_in_no_table(user, agent):
 
     assert await tables_that_hold(user.server, word) == set()
     assert [fact["id"] for fact in (await agent.fact_list())["facts"]] == [shared]
+
+
+async def test_erasing_a_document_reaches_the_facts_that_it_let_go_of(user, agent):
+    word = f"island{uuid.uuid4().hex}"
+    entries = [f"Dropped {word}.", f"Replaced {word}.", f"Left behind {word}.", "Restored.", "Shared."]
+    added = await agent.add_knowledge(title="T", source="s", content="Text.", derivedFacts=entries)
+    _, replaced, _, restored, _ = (entry["fact"]["id"] for entry in added["derivedFacts"])
+    await agent.add_knowledge(title="Other", content="Text.", derivedFacts=["Shared."])
+    await agent.fact_resolve(newId=await agent.remember("Newer."), targetId=replaced, outcome="supersedes")
+    await agent.update_knowledge(id="s", derivedFacts=entries[1:3])
+    user.server.run("restore", restored, env=user.env, cwd=agent.folder)
+    await agent.create_profile(name="there")
+    await agent.update_knowledge(id="s", moveToProfile="there")
+
+    user.server.run("call", "doc_erase", json.dumps({"id": "s", "profile": "there"}), env=user.env, cwd=agent.folder)
+
+    assert await tables_that_hold(user.server, word) == set()
+    assert {fact["content"] for fact in (await agent.fact_list())["facts"]} == {"Restored.", "Shared.", "Newer."}

@@ -12,6 +12,13 @@ DAMAGE = [
     ("memory.facts", {"content": None}, "`content` must be a string"),
     ("memory.facts", {"content": "a\0b"}, "NUL"),
     ("memory.facts", {"content": "x" * 50_000}, "over the limit"),
+    ("memory.facts", {"content": "x" * 8001}, "8,000 characters"),
+    ("memory.facts", {"content": "\1" * 8000}, "control character"),
+    ("memory.contacts", {"aliases": ["x" * 101]}, "100 characters"),
+    ("rules.rules", {"text": "x" * 8001}, "8,000 characters"),
+    ("topics.events", {"content": "é" * 600_000}, "1,048,576 bytes"),
+    ("voice.atom_groups", {"exemplars": ["x"] * 51}, "50 items"),
+    ("knowledge.documents", {"title": "x" * 501}, "500 characters"),
     ("memory.facts", {"tag_ids": [None]}, "list of strings"),
     ("memory.facts", {"created_at": "infinity"}, "RFC 3339"),
     ("memory.facts", {"id": "rule_0123456789ab"}, "must be an id"),
@@ -99,3 +106,10 @@ async def test_a_bom_crlf_and_blank_lines_are_no_fault(lines, newcomer, command,
     (tmp_path / "saved.jsonl").write_text("\ufeff\r\n" + "\r\n\r\n".join(lines), encoding="utf-8")
     await command(newcomer, "import", tmp_path / "saved.jsonl")
     assert (await command(newcomer, "import", tmp_path / "export.jsonl")).stdout == "No new records.\n"
+
+
+async def test_a_text_that_masking_took_past_its_limit_is_imported(user, agent, newcomer, command, tmp_path):
+    stored = (await agent.fact_add(content="postgres://app:pw@db/shop ".ljust(8000, "x")))["fact"]["content"]
+    assert len(stored) > 8000
+    await command(user, "export", tmp_path / "export.jsonl")
+    await command(newcomer, "import", tmp_path / "export.jsonl")

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from google.protobuf.message import Message
+
 from recalld_core.queries import Query
 
 # The tables of every schema, which hold work under way and no records.
@@ -30,6 +32,8 @@ class Table:
     references: Sequence[str] = ()
     # Columns that tools give in pages, so that they need not fit in one result.
     paged: Sequence[str] = ()
+    # The request that writes such a record. Its limits on size hold for the columns that are named as its fields.
+    written_by: type[Message] | None = None
     # Raises RecalldError for a row that the tools could not have written, and gives the columns that follow from it.
     check: Callable[[dict[str, Any]], Mapping[str, Any]] | None = None
     # The outbox tasks that new rows are queued for, if they meet `queued`.

@@ -13,6 +13,7 @@ from recalld_core.database import Querier, Row
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Queries
 from recalld_core.transfer.archive import Table
+from recalld_core.transfer.sizes import check_sizes
 
 sql = Queries(__name__)
 
@@ -76,6 +77,8 @@ class Layout:
             raise invalid("id", f"must be an id such as {self.table.id_type}_0123456789ab.")
         if _characters([value for name, value in row.items() if name not in self.table.paged]) > _MAX_ROW_CHARACTERS:
             raise RecalldError(Code.TOO_LARGE, f"The record is over the limit of {_MAX_ROW_CHARACTERS:,} characters.")
+        if self.table.written_by:
+            check_sizes(self.table.written_by, row)
         try:
             derived = self.table.check(row) if self.table.check else {}
         except (AttributeError, LookupError, TypeError, ValueError):

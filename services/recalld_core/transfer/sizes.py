@@ -1,0 +1,40 @@
+"""Hold a file's rows to the limits that the tools have for the same texts."""
+
+import re
+from typing import Any
+
+from google.protobuf.message import Message
+
+from buf.validate import validate_pb2
+from recalld.errors import too_large
+from recalld_core.wire import dumps
+
+# Masking may have taken a stored text past its limit.
+_MASK = re.compile(r"\[redacted \w{1,40}\]")
+
+
+def check_sizes(request: type[Message], row: dict[str, Any]) -> None:
+    fields = request.DESCRIPTOR.fields_by_name
+    for name, value in row.items():
+        if name not in fields:
+            continue
+        options: Any = fields[name].GetOptions()
+        rules = options.Extensions[validate_pb2.field]
+        if isinstance(value, str):
+            _check_text(name, value, rules.string)
+        elif isinstance(value, list):
+            if 0 < rules.repeated.max_items < len(value):
+                raise too_large(name, rules.repeated.max_items, "items")
+            for text in value:
+                _check_text(name, text, rules.repeated.items.string)
+
+
+def _check_text(name: str, text: str, rules: Any) -> None:
+    unmasked = _MASK.sub("", text)
+    if 0 < rules.max_len < len(unmasked):
+        raise too_large(name, rules.max_len, "characters")
+    if 0 < rules.max_bytes < len(unmasked.encode()):
+        raise too_large(name, rules.max_bytes, "bytes")
+    # The room that `validation` leaves a text in a result.
+    if 0 < 2 * rules.max_len < len(dumps(text)) - len('""'):
+        raise too_large(name, 2 * rules.max_len, "characters, with each control character counted as six")
