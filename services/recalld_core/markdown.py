@@ -17,6 +17,8 @@ _FRONT_MATTER = re.compile(
 )
 # The parser counts two levels for a list, and one for a quote.
 _DEEPEST_LEVEL = 4
+# One that opens no fence.
+_PLAIN_ITEM = re.compile(r"(?:[-+*]|[0-9]{1,9}[.)]) (?:[^`~\n]++|`(?!``)|~(?!~~))*+$", re.MULTILINE)
 
 
 def _deep_text(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -24,8 +26,27 @@ def _deep_text(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return state.level >= _DEEPEST_LEVEL and paragraph(state, start, end, silent)
 
 
+def _one_line_items(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Pass over each list item that the next one ends. It holds no landmark, and parsing it takes ten times as long."""
+    line = start
+    while _is_plain_item(state, line):
+        following = state.skipEmptyLines(line + 1)
+        if following >= end or state.sCount[following] != state.sCount[line] or not _is_plain_item(state, following):
+            break
+        if silent:
+            return True
+        state.line = line = following
+    return line > start
+
+
+def _is_plain_item(state: StateBlock, line: int) -> bool:
+    return bool(_PLAIN_ITEM.match(state.src, state.bMarks[line] + state.tShift[line]))
+
+
 _PARSER = MarkdownIt("commonmark").enable("table")
 _PARSER.block.ruler.before("blockquote", "deep_text", _deep_text)
+# With `alt` it also ends a list that is being parsed, to take over again.
+_PARSER.block.ruler.before("list", "one_line_items", _one_line_items, {"alt": ["list"]})
 
 
 class Heading(NamedTuple):

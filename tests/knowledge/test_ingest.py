@@ -60,6 +60,18 @@ async def test_gitignore_holds_at_every_level_but_not_against_what_is_named(user
     assert "2 added" in ingest(user, repository, "build", "docs/draft.md").stdout
 
 
+async def test_the_global_ignore_file_holds_wherever_git_would_look_for_it(user, repository, agent):
+    write(user.home, {".config/git/ignore": "*.a\n", "chosen": "*.b\n"})
+    write(repository, {".gitignore": "!keep.a\n"} | dict.fromkeys(["x.a", "keep.a", "x.b"], "Text."))
+    ingest(user, repository, ".")
+    assert (await documents(agent)).keys() == {"keep.a", "x.b"}
+
+    write(user.home, {".gitconfig": "[core]\nexcludesFile = ~/chosen\n"})
+    write(repository, {"y.b": "Text."})
+    ingest(user, repository, ".")
+    assert (await documents(agent)).keys() == {"keep.a", "x.b", "x.a"}
+
+
 async def test_unfit_and_secret_files_are_named_and_skipped_and_the_rest_goes_in(user, repository, agent):
     reasons = {
         "logo.png": (b"\x89PNG\r\n\x1a\n\0\0", "binary"),

@@ -3,8 +3,9 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
-from recalld_core.markdown import plain
+from recalld_core.markdown import plain, structure_of
 from recalld_knowledge.cutting import WINDOW
 from recalld_knowledge.sections import split
 
@@ -92,3 +93,30 @@ def test_an_edit_changes_about_one_chunk_of_a_text_without_headings(words, gap, 
         changed.append(len({section.key for section in split(gap.join(edited))} - before))
     assert min(changed) == 1
     assert sum(changed) / len(changed) <= most
+
+
+LIST_LINES = [
+    "- x",
+    "* `y`",
+    "2. z",
+    "  - in",
+    "- ```",
+    "  ```",
+    "```",
+    "# A",
+    "  # B",
+    "- # C",
+    "---",
+    "text",
+    "",
+    "> - q",
+]
+
+
+@given(st.lists(st.sampled_from(LIST_LINES + ["- x"] * 4), max_size=25))
+def test_passing_over_list_items_loses_no_heading_or_fence(lines):
+    text = "\n".join(["Start", "", *lines, ""])
+    tokens = MarkdownIt("commonmark").parse(text)
+    _, _, headings, fences = structure_of(text)
+    found = sorted(text.count("\n", 0, start) for start, *_ in (*headings, *fences))
+    assert found == [t.map[0] for t in tokens if t.type == "fence" or (t.type, t.level) == ("heading_open", 0)]

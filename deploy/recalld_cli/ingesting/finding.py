@@ -2,13 +2,15 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from recalld_core.place import launch_folder, look_at, printable
+from recalld_core.place import launch_folder, look_at, printable, shared_git_folder
 
 _SECRET_NAME = re.compile(
     r"\.env(\..*|rc)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?|kubeconfig)"
@@ -50,13 +52,26 @@ def _inherited(folder: Path, checkout: Path | None) -> _Ignores:
     """The patterns from above a folder, but for those that ignore the folder itself: the user asked for it."""
     if checkout is None:
         return []
-    ignores = _patterns(checkout, ".git/info/exclude")
+    ignores = _patterns(checkout, _global_ignore_file(checkout)) + _patterns(checkout, _exclude_file(checkout))
     for parent in reversed(folder.parents):
         ignores += _patterns(parent) if parent.is_relative_to(checkout) else []
     return [one for one in ignores if one[0] == folder or not _is_ignored(folder, [one])]
 
 
-def _patterns(folder: Path, name: str = ".gitignore") -> _Ignores:
+def _global_ignore_file(checkout: Path) -> Path:
+    with suppress(OSError, subprocess.CalledProcessError):
+        asking = ["git", "config", "--type=path", "--get", "core.excludesFile"]
+        return Path(os.fsdecode(subprocess.check_output(asking, cwd=checkout, stderr=subprocess.DEVNULL)).rstrip("\n"))
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+
+
+def _exclude_file(checkout: Path) -> Path:
+    """A worktree has that of its main checkout."""
+    found = shared_git_folder(checkout)
+    return (found[1] if found else checkout / ".git") / "info" / "exclude"
+
+
+def _patterns(folder: Path, name: str | Path = ".gitignore") -> _Ignores:
     if not os.access(folder / name, os.R_OK) or not (folder / name).is_file():
         return []
     lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
