@@ -120,6 +120,9 @@ class Changes:
     payloads: Sequence[tuple[int, Payload]] = ()
     removed: Sequence[int] = ()
 
+    def touched(self) -> list[int]:
+        return [*(point.key for point in self.points), *dict(self.payloads), *self.removed]
+
 
 @dataclass(frozen=True)
 class Layout:

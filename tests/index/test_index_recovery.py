@@ -87,17 +87,17 @@ asyncio.run(main())
         assert parent.communicate(timeout=60)[0] == b""
 
 
-@pytest.mark.parametrize("lost", ["", "state.json", "shard/segments", "shard/wal"])
+@pytest.mark.parametrize("lost", ["", "/state.json", "/shard*/segments", "/shard*/wal"])
 async def test_files_deleted_under_a_running_index_start_a_generation(tmp_path, lost):
     async with running_index(tmp_path) as runtime:
         generation = await filled(runtime)
-        path = tmp_path / "index" / lost
+        [path] = tmp_path.glob(f"index{lost}")
         shutil.rmtree(path) if path.is_dir() else path.unlink()
         assert not await survived(runtime, generation)
 
 
 def overwrite_segments(folder):
-    for path in folder.glob("shard/segments/**/*.dat"):
+    for path in folder.glob("shard*/segments/**/*.dat"):
         with path.open("r+b") as file:
             file.write(b"\xff" * 64)
 

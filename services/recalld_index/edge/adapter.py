@@ -2,25 +2,23 @@
 
 import asyncio
 import logging
-import pickle
-import socket
-import sys
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from recalld.errors import unavailable
-from recalld_index.edge.frames import LENGTH, frame
+from recalld.errors import RecalldError, unavailable
+from recalld_index.edge.child import Child
+from recalld_index.edge.compaction import compact
 from recalld_index.store import Card, Changes, Hit, Layout, Lookup, Payload, Selection
 
 logger = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 0.5
-_CLOSE_SECONDS = 30
+# After a compaction that failed, perhaps on a full disk.
+_RETRY_SECONDS = 60
 # `Card._make` without its Python frame, since a search brings a hundred cards.
 _as_card: Callable[[Any], Card] = partial(tuple.__new__, Card)
 
@@ -29,17 +27,19 @@ class EdgeStore:
     def __init__(self, folder: Path, layout: Layout) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         self._arguments = (str(folder), layout.scheme, str(layout.dimensions))
-        self._writer: asyncio.StreamWriter | None = None
+        self._lock_path = folder.with_suffix(".lock")
+        self._child: Child | None = None
         self._connected = asyncio.Event()
-        # The process answers in the order that it was asked.
-        self._waiting: deque[asyncio.Future[Any]] = deque()
+        self._wasteful = asyncio.Event()
+        self._writable = asyncio.Event()
+        self._writable.set()
         self._supervisor = asyncio.create_task(self._supervise())
 
     async def generation(self) -> str:
-        return str(await self._call("generation"))
+        return str(await self._change("generation"))
 
     async def reset(self) -> str:
-        return str(await self._call("reset"))
+        return str(await self._change("reset"))
 
     async def payloads(self, keys: Sequence[int]) -> dict[int, Payload]:
         return dict(await self._call("payloads", keys))
@@ -48,7 +48,8 @@ class EdgeStore:
         return list(map(_as_card, await self._call("sample", selection, size)))
 
     async def apply(self, changes: Changes) -> None:
-        await self._call("apply", changes)
+        if await self._change("apply", changes):
+            self._wasteful.set()
 
     async def search(self, lookups: Sequence[Lookup]) -> list[list[Hit]]:
         found = await self._call("search", lookups)
@@ -58,16 +59,17 @@ class EdgeStore:
         self._supervisor.cancel()
         await asyncio.wait([self._supervisor])
 
+    async def _change(self, method: str, *arguments: object) -> Any:
+        await self._writable.wait()
+        return await self._call(method, *arguments)
+
     async def _call(self, method: str, *arguments: object) -> Any:
         if not self._connected.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._connected.wait(), 4 * _RESTART_SECONDS)
-        if self._writer is None or self._writer.is_closing():
+        if self._child is None:
             raise unavailable("The index")
-        answer = asyncio.get_running_loop().create_future()
-        self._waiting.append(answer)
-        self._writer.write(frame((method, arguments)))
-        return await answer
+        return await self._child.call(method, *arguments)
 
     async def _supervise(self) -> None:
         while True:
@@ -78,41 +80,39 @@ class EdgeStore:
                 logger.warning("The index's process could not start: %s", error)
             await asyncio.sleep(started + _RESTART_SECONDS - time.monotonic())
 
-    async def _run(self) -> int | None:
-        ours, theirs = socket.socketpair()
-        reader, writer = await asyncio.open_unix_connection(sock=ours)
-        try:
-            with theirs:
-                # -P keeps the working folder, which may be anyone's project, out of the import path.
-                command = (sys.executable, "-P", "-m", "recalld_index.edge.process", *self._arguments)
-                process = await asyncio.create_subprocess_exec(*command, stdin=theirs.fileno())
-        except BaseException:
-            writer.close()
-            raise
-        self._writer = writer
-        self._connected.set()
-        try:
-            await self._pass_answers(reader)
-        finally:
-            self._hang_up(writer)
+    async def _run(self) -> int:
+        with self._lock_path.open("w") as lock:
+            self._child = await Child.start(lock.fileno(), self._arguments)
+            self._connected.set()
+            compacting = asyncio.create_task(self._keep_compact(lock.fileno()))
             try:
-                await asyncio.wait_for(process.wait(), _CLOSE_SECONDS)
-            except TimeoutError:
-                process.kill()
-        return process.returncode
+                # After a compaction, the one that has hung up is no longer the one in charge.
+                while not self._child.hung_up.is_set():
+                    await self._child.hung_up.wait()
+            finally:
+                self._connected.clear()
+                compacting.cancel()
+                status, _ = await asyncio.gather(self._child.stop(), asyncio.wait([compacting]))
+        return status
 
-    async def _pass_answers(self, reader: asyncio.StreamReader) -> None:
-        with suppress(asyncio.IncompleteReadError, OSError):
-            while True:
-                [size] = LENGTH.unpack(await reader.readexactly(LENGTH.size))
-                result = pickle.loads(await reader.readexactly(size))
-                if not (answer := self._waiting.popleft()).done():
-                    answer.set_result(result)
+    async def _keep_compact(self, lock: int) -> None:
+        while await self._wasteful.wait():
+            try:
+                await self._compact(lock)
+            except (RecalldError, OSError) as error:
+                logger.warning("The index's compaction is put off: %s", error)
+                await asyncio.sleep(_RETRY_SECONDS)
+            self._wasteful.clear()
 
-    def _hang_up(self, writer: asyncio.StreamWriter) -> None:
-        """The end of its input is what stops the process, so it cannot outlive us however we end."""
-        self._connected.clear()
-        writer.transport.abort()
-        while self._waiting:
-            if not (answer := self._waiting.popleft()).done():
-                answer.set_exception(unavailable("The index"))
+    async def _compact(self, lock: int) -> None:
+        assert self._child
+        old, heir = self._child, await Child.start(lock, (*self._arguments, "heir"))
+        try:
+            await compact(old, heir, self._writable, self._switch)
+        finally:
+            await (old if self._child is heir else heir).stop()
+            with suppress(RecalldError):
+                await self._child.call("end_copy")
+
+    def _switch(self, heir: Child) -> None:
+        self._child = heir

@@ -7,22 +7,33 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from recalld_core.heap import trim_heap
+from recalld_index.edge.pages import release_pages
 from recalld_index.edge.shard import Shard
-from recalld_index.store import Layout
+from recalld_index.edge.slices import Slices, put_slice
+from recalld_index.store import Changes, Layout
 
 # Files on which the engine fails or crashes this often, with no clean stop between, are given up.
 _MAX_FAILURES = 3
 # Changes that may wait in the write-ahead log, to be replayed after a crash.
 _FLUSH_AFTER = 1000
+# The log is mapped, at 2 KB a point, and read only after a crash.
+_RELEASE_AFTER = 128
+# A shard is compacted when its changes outnumber its points by this many, and by half of its points.
+_LEAST_WASTE = 1000
 
 
 @dataclass(slots=True)
 class _State:
     generation: str
     scheme: str
+    # The folder of the shard that counts. Any other is left from a compaction.
+    shard: str = "shard"
+    # Points written or removed in this shard. After a crash, the last ones are not counted.
+    changes: int = 0
     # The boot in which the shard is open, or nothing after a clean stop.
     open_in: str = ""
     failures: int = 0
@@ -34,13 +45,19 @@ class Folder:
     shard: Shard
     _state: _State
 
-    def __init__(self, path: Path, layout: Layout) -> None:
+    def __init__(self, path: Path, layout: Layout, *, heir: bool = False) -> None:
+        # Only the process in charge writes the state. An heir is not in charge yet, and a retired one no longer.
+        self.in_charge = not heir
         self._path = path
-        self._shard_path = path / "shard"
         self._state_path = path / "state.json"
         self._layout = layout
         self._boot = _boot_id()
         self._syncing: threading.Thread | None = None
+        self._slices: Slices | None = None
+        self._unreleased = 0
+        if heir:
+            self._make_shard()
+            return
         try:
             self._load()
         except BaseException as error:  # The engine's panics are not Exceptions.
@@ -57,6 +74,46 @@ class Folder:
         self._create()
         return self._state.generation
 
+    def apply(self, changes: Changes) -> bool:
+        """Returns whether a compaction is due."""
+        self.shard.apply(changes)
+        keys = changes.touched()
+        if self._slices:
+            self._slices.note(keys)
+        self._state.changes += len(keys)
+        self._release_log(len(keys))
+        size = self.shard.size()
+        return self._state.changes - size >= max(_LEAST_WASTE, size // 2)
+
+    def start_copy(self) -> None:
+        self._slices = Slices(self.shard)
+
+    def next_slice(self) -> tuple[bytes, bool] | None:
+        return self._slices.take() if self._slices else None
+
+    def retire(self) -> str:
+        self.in_charge = False
+        return self._state.generation
+
+    def take_slice(self, content: bytes) -> None:
+        self._release_log(put_slice(self.shard, content))
+
+    def settle(self) -> None:
+        self.shard.flush()
+        self._state.files = self._segment_files()
+        trim_heap()
+
+    def take_over(self, generation: str) -> None:
+        self._state.generation, self._state.changes = generation, self.shard.size()
+        # Writers wait for this. After a power cut the old state is not trusted either, so it needs no sync.
+        self._save(sync=False)
+        self.in_charge = True
+
+    def end_copy(self) -> None:
+        self._slices = None
+        others = [path for path in self._path.glob("shard*") if path != self._shard_path]
+        threading.Thread(target=_remove, args=[others]).start()
+
     def tidy(self) -> None:
         """Flush, in two idle moments. A flush stops all searches, so a thread first does its waiting for the disk."""
         if self._syncing is None:
@@ -66,17 +123,30 @@ class Folder:
         elif not self._syncing.is_alive():
             self._syncing = None
             self.shard.flush()
+            self._save(sync=False)
+            trim_heap()
 
     def note_failure(self) -> None:
-        self._state.failures += 1
-        self._save()
+        if self.in_charge:
+            self._state.failures += 1
+            self._save()
 
     def close(self) -> None:
         if self._is_whole():
             self.shard.close()
             self._sync_files()
-            self._state = _State(self._state.generation, self._layout.scheme, files=self._segment_files())
+            self._state = replace(self._state, open_in="", failures=0, files=self._segment_files())
             self._save()
+
+    @property
+    def _shard_path(self) -> Path:
+        return self._path / self._state.shard
+
+    def _release_log(self, changes: int) -> None:
+        self._unreleased += changes
+        if self._unreleased >= _RELEASE_AFTER:
+            self._unreleased = 0
+            release_pages(self._shard_path / "wal")
 
     def _load(self) -> None:
         self._state = _State(**json.loads(self._state_path.read_bytes()))
@@ -88,6 +158,10 @@ class Folder:
         self.shard = Shard.load(self._shard_path)
         self._state.failures -= 1
         self._mark_open()
+        self.end_copy()
+        # Loading touches every page of its files, and most of them are empty.
+        release_pages(self._shard_path)
+        trim_heap()
 
     def _doubt(self) -> str | None:
         if self._state.scheme != self._layout.scheme:
@@ -104,20 +178,28 @@ class Folder:
     def _create(self) -> None:
         # The state goes first, so that half-removed files are never trusted.
         self._state_path.unlink(missing_ok=True)
-        shutil.rmtree(self._shard_path, ignore_errors=True)
+        self._slices = None
+        _remove(list(self._path.glob("shard*")))
         self._path.mkdir(mode=0o700, exist_ok=True)
+        self._make_shard()
+        self._mark_open()
+
+    def _make_shard(self) -> None:
+        # Never a name used before, which a thread may still be removing.
+        self._state = _State(
+            os.urandom(8).hex(), self._layout.scheme, f"shard-{os.urandom(4).hex()}", open_in=self._boot
+        )
         self._shard_path.mkdir()
         self.shard = Shard.create(self._shard_path, self._layout.dimensions)
-        self._state = _State(os.urandom(8).hex(), self._layout.scheme, open_in=self._boot)
-        self._mark_open()
 
     def _mark_open(self) -> None:
         self._state.files = self._segment_files()
         self._save()
 
     def _is_whole(self) -> bool:
-        paths = [str(self._state_path), *(f"{self._shard_path}/{name}" for name in self._state.files)]
-        return all(os.access(path, os.F_OK) for path in paths) and any(self._shard_path.glob("wal/*-*"))
+        shard = self._shard_path
+        paths = [str(self._state_path), *(f"{shard}/{name}" for name in self._state.files)]
+        return all(os.access(path, os.F_OK) for path in paths) and any(shard.glob("wal/*-*"))
 
     def _segment_files(self) -> dict[str, list[int]]:
         found = {path: path.stat() for path in self._shard_path.glob("segments/**/*") if path.is_file()}
@@ -128,12 +210,19 @@ class Folder:
             with suppress(FileNotFoundError):
                 _sync(path)
 
-    def _save(self) -> None:
+    def _save(self, *, sync: bool = True) -> None:
         draft = self._state_path.with_suffix(".draft")
         draft.write_text(json.dumps(asdict(self._state)))
-        _sync(draft)
+        if sync:
+            _sync(draft)
         draft.replace(self._state_path)
-        _sync(self._path)
+        if sync:
+            _sync(self._path)
+
+
+def _remove(folders: list[Path]) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _sync(path: Path) -> None:

@@ -1,6 +1,7 @@
 """The Edge process: answers calls on its standard input, a socket, until that closes."""
 
 import fcntl
+import os
 import pickle
 import select
 import signal
@@ -17,23 +18,24 @@ from recalld_index.store import Layout
 _IDLE_SECONDS = 1.0
 
 
-def main(path: Path, layout: Layout) -> None:
+def main(lock: int, path: Path, layout: Layout, *, heir: bool) -> None:
     parent = socket.socket(fileno=sys.stdin.fileno())
     parent.setblocking(True)
     # The parent stops us once it has drained its calls, or by dying.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: parent.shutdown(socket.SHUT_RD))
-    with path.with_suffix(".lock").open("w") as lock:
-        _wait_for_predecessor(lock.fileno(), parent)
-        folder = Folder(path, layout)
-        try:
-            with suppress(ConnectionError, EOFError):
-                _serve(parent, folder)
-        except BaseException:
-            # A batch may be half applied, and the engine's state is unknown. The parent starts us again.
-            folder.note_failure()
-            raise
-        folder.close()
+    _wait_for_predecessor(lock, parent)
+    folder = Folder(path, layout, heir=heir)
+    try:
+        with suppress(ConnectionError, EOFError):
+            _serve(parent, folder)
+    except BaseException:
+        # A batch may be half applied, and the engine's state is unknown. The parent starts us again.
+        folder.note_failure()
+        raise
+    if not folder.in_charge:
+        os._exit(0)  # The engine would flush a shard that is about to be removed.
+    folder.close()
 
 
 def _wait_for_predecessor(lock: int, parent: socket.socket) -> None:
@@ -56,16 +58,19 @@ def _serve(parent: socket.socket, folder: Folder) -> None:
             # Owners ask for the generation all the time, and nobody waits for them.
             if method != "generation":
                 last_busy = time.monotonic()
-        if time.monotonic() - last_busy >= _IDLE_SECONDS:
+        if folder.in_charge and time.monotonic() - last_busy >= _IDLE_SECONDS:
             folder.tidy()
 
 
 def _read(parent: socket.socket, size: int) -> bytes:
-    content = parent.recv(size, socket.MSG_WAITALL)
-    if len(content) < size:
-        raise EOFError
+    """A signal, or a pause of the process, may cut a read short."""
+    content = b""
+    while len(content) < size:
+        if not (part := parent.recv(size - len(content), socket.MSG_WAITALL)):
+            raise EOFError
+        content += part
     return content
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Layout(sys.argv[2], int(sys.argv[3])))
+    main(int(sys.argv[1]), Path(sys.argv[2]), Layout(sys.argv[3], int(sys.argv[4])), heir=sys.argv[5:] == ["heir"])

@@ -1,10 +1,10 @@
 """The store's calls in Qdrant Edge's terms.
 
-`optimize()` is never called: it would stop all searches for seconds. Vectors are stored in eight bits from
-the start and scanned exactly, which needs no upkeep and loses no result under a filter.
+Vectors are stored in eight bits from the start and scanned exactly, which needs no graph and loses no result under
+a filter. `optimize()` is never called: see compaction.py.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -80,13 +80,26 @@ class Shard:
         records: list[Any] = self._engine.retrieve(list(keys), True, False)
         return [(record.id, record.payload) for record in records]
 
+    def size(self) -> int:
+        return self._engine.info().points_count
+
+    def keys_from(self, first: int, limit: int) -> tuple[list[int], int | None]:
+        """Keys in order, and the one that follows them."""
+        page: Any = self._engine.scroll(edge.ScrollRequest(first, limit, with_payload=False))
+        return [record.id for record in page[0]], page[1]
+
+    def points(self, keys: Iterable[int]) -> list[Point]:
+        """Their vectors are already rounded, so storing them again changes nothing."""
+        records: list[Any] = self._engine.retrieve(list(keys), True, True)
+        return [_point_of(record.id, record.payload, record.vector) for record in records]
+
     def sample(self, selection: Selection, size: int) -> list[CardFields]:
         request = edge.ScrollRequest(limit=size, filter=_filter(selection), with_payload=False)
         records: list[Any] = self._engine.scroll(request)[0]
         return self._cards_of([record.id for record in records])
 
     def apply(self, changes: Changes) -> None:
-        for key in (*(point.key for point in changes.points), *dict(changes.payloads), *changes.removed):
+        for key in changes.touched():
             self._cards.pop(key, None)
             self.unflushed += 1
         if embedded := [point for point in changes.points if point.vectors]:
@@ -117,7 +130,7 @@ class Shard:
         Testing a point against a filter costs twice as much as scoring it. If enough of the nearest points of all
         pass the filter, they are the nearest that pass it.
         """
-        if not isinstance(lookup.query, ByMeaning) or (total := self._engine.info().points_count) < _LARGE_SHARD:
+        if not isinstance(lookup.query, ByMeaning) or (total := self.size()) < _LARGE_SHARD:
             return None
         passing = self._engine.count(edge.CountRequest(False, _filter(Selection(lookup.selection.must))))
         if passing < total * _MOST:
@@ -137,6 +150,11 @@ def _point(point: Point) -> edge.Point:
     if point.vectors:
         vectors[_MEANING] = point.vectors
     return edge.Point(point.key, vectors, point.payload)
+
+
+def _point_of(key: int, payload: Payload, vectors: dict[str, Any]) -> Point:
+    terms = dict(zip(vectors[_TERMS].indices, vectors[_TERMS].values, strict=True))
+    return Point(key, payload, terms, vectors.get(_MEANING, []))
 
 
 def _sparse(terms: Terms) -> edge.SparseVector:
