@@ -122,11 +122,10 @@ def soak(sessions: list[Session], meter: Meter, seconds: float, pause: float) ->
         try:
             for sample in range(1, SAMPLES + 1):
                 time.sleep(max(0, started + seconds * sample / SAMPLES - time.monotonic()))
-                mebibytes = sum(meter.read()[1].values())
-                print(
-                    f"{time.monotonic() - started:5.0f} s {calls_of(sessions):8,} calls {mebibytes:6.0f} MiB",
-                    flush=True,
-                )
+                memory = meter.read()[1]
+                parts = ", ".join(f"{name} {mebibytes:.0f}" for name, mebibytes in memory.items())
+                progress = f"{time.monotonic() - started:5.0f} s {calls_of(sessions):8,} calls"
+                print(f"{progress} {sum(memory.values()):6.0f} MiB: {parts}", flush=True)
         finally:
             stop.set()
     for future in working:
