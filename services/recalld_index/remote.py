@@ -1,5 +1,6 @@
 """The store of a team's server: one collection on a Qdrant server, shared by any number of replicas."""
 
+import asyncio
 import logging
 import secrets
 from collections.abc import AsyncIterator, Sequence
@@ -62,6 +63,8 @@ class RemoteStore:
         self._meaning = f"meaning-{layout.scheme}"
         self._terms = f"terms-{layout.scheme}"
         self._opened = False
+        # Two calls that both found another scheme would each drop the collection, the second with new points in it.
+        self._opening = asyncio.Lock()
 
     async def generation(self) -> str:
         async with self._reaching():
@@ -69,6 +72,8 @@ class RemoteStore:
 
     async def reset(self) -> str:
         async with self._reaching():
+            # A replica that is on its way out must not take the collection from a newer model.
+            await self._open()
             await self._client.delete_collection(self._collection)
             return await self._open()
 
@@ -121,6 +126,10 @@ class RemoteStore:
 
     async def _open(self) -> str:
         """Make the collection if it is missing, and return its generation."""
+        async with self._opening:
+            return await self._match_scheme()
+
+    async def _match_scheme(self) -> str:
         if not await self._client.collection_exists(self._collection):
             await self._create()
         info = await self._client.get_collection(self._collection)
@@ -132,10 +141,9 @@ class RemoteStore:
             if self._opened:
                 raise ValueError("a newer replica has rebuilt the collection for another model")
             await self._client.delete_collection(self._collection)
-            return await self._open()
-        if not self._opened or not info.payload_schema:
-            for name in _INDEXES.keys() - info.payload_schema.keys():
-                await self._client.create_payload_index(self._collection, name, _INDEXES[name])
+            return await self._match_scheme()
+        for name in _INDEXES.keys() - info.payload_schema.keys():
+            await self._client.create_payload_index(self._collection, name, _INDEXES[name])
         self._opened = True
         return str(metadata["generation"])
 

@@ -146,7 +146,7 @@ async def test_replicas_share_a_generation_and_an_outdated_one_is_refused():
     assert await second.generation() == await first.generation() != generation
 
     generation = await newer.generation()
-    for call in (first.generation(), first.apply(Changes([Point(1, {}, {1: 1.0}, [[1.0, 0.0]])]))):
+    for call in (first.generation(), first.reset(), first.apply(Changes([Point(1, {}, {1: 1.0}, [[1.0, 0.0]])]))):
         with pytest.raises(RecalldError) as refusal:
             await call
         assert refusal.value.code == Code.UNAVAILABLE
