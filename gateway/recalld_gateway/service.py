@@ -14,10 +14,8 @@ from recalld_gateway.approval.step import ApprovalStep
 from recalld_gateway.dashboard.routes import dashboard_routes
 from recalld_gateway.listening import serve_http
 from recalld_gateway.local_api import LocalApi
-from recalld_gateway.mcp_http import McpOverHttp
-from recalld_gateway.oauth.issuer import MCP_PATH, Issuer
-from recalld_gateway.oauth.routes import oauth_routes
 from recalld_gateway.redis_link import RedisLink
+from recalld_gateway.sdk_routes import SdkRoutes
 from recalld_gateway.sessions.hook_api import HookApi
 from recalld_gateway.sessions.hooks import Hooks
 from recalld_gateway.tool_calls import Step, ToolRunner
@@ -47,17 +45,13 @@ async def build_app(runtime: Runtime) -> Starlette:
         transfers.step,
     ]
     runner = ToolRunner(runtime, steps, hooks.delivery.identify)
-    issuer = Issuer.of(settings)
-    mcp = McpOverHttp(runner, runtime.authenticator, answers, issuer)
-    await runtime.enter_async_context(mcp.sessions.run())
 
     routes = [
         *LocalApi(runner, runtime.authenticator, answers).routes(),
         *dashboard_routes(runtime, hooks),
         Route("/api/transfer/{step}", transfers.call, methods=["POST"]),
         *HookApi(runtime, hooks).routes(),
-        *(oauth_routes(runtime, issuer) if issuer else []),
-        Route(MCP_PATH, mcp),
+        *await SdkRoutes(runtime, runner, answers).routes(),
         Route(HEALTH_PATH, _health),
     ]
     return Starlette(routes=routes, exception_handlers={RecalldError: _refuse})

@@ -45,11 +45,19 @@ def filled_in(path, visitor):
 @pytest.fixture(scope="module")
 async def routes():
     """Each guarded (method, path). The app is only built, and serves nothing."""
-    async with Runtime(Settings(redis_url="", public_url="", port=7437)) as runtime:
+    async with Runtime(Settings(redis_url="", public_url="https://memory.example", port=7437)) as runtime:
         app = await build_app(runtime)
     assert {route.path for route in app.routes} >= OPEN_TO_ALL
     guarded = [route for route in app.routes if route.path not in OPEN_TO_ALL]
     return [(method, route.path) for route in guarded for method in route.methods or ("GET", "POST", "DELETE")]
+
+
+async def test_routes_that_load_on_first_use_are_the_same_as_those_loaded_at_once():
+    paths = []
+    for url in ("", "https://memory.example"):
+        async with Runtime(Settings(redis_url="", public_url=url, port=7437)) as runtime:
+            paths.append({route.path for route in (await build_app(runtime)).routes})
+    assert paths[0] == paths[1]
 
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
