@@ -34,7 +34,8 @@ services:
     restart: unless-stopped
 
   qdrant:
-    image: qdrant/qdrant:${QDRANT_VERSION:-latest}
+    # The release that matches qdrant-client in requirements.lock.
+    image: qdrant/qdrant:${QDRANT_VERSION:-v1.21.0}
     environment:
       QDRANT__TELEMETRY_DISABLED: "true"
     volumes: ["qdrant:/qdrant/storage"]

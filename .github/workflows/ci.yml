@@ -27,7 +27,7 @@ jobs:
     timeout-minutes: 30
     services:
       qdrant:
-        image: qdrant/qdrant:latest
+        image: qdrant/qdrant:v1.21.0
         ports: ["6333:6333"]
     env:
       RECALLD_QDRANT_URL: http://127.0.0.1:6333

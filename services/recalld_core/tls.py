@@ -25,15 +25,17 @@ def server_credentials(settings: Settings, address: str) -> grpc.ServerCredentia
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
     except OSError:
         raise StartError("RECALLD_TLS_CERT and RECALLD_TLS_KEY must be a PEM certificate and its plain key.") from None
-    changed_at = cert.stat().st_mtime_ns
+    present = _read(cert, key)
 
     def renewed() -> grpc.ServerCertificateConfiguration | None:
-        nonlocal changed_at
-        before, changed_at = changed_at, cert.stat().st_mtime_ns
-        return None if before == changed_at else _read(cert, key)
+        """Both files count: a connection may come between the renewal of one and of the other."""
+        nonlocal present
+        before, present = present, _read(cert, key)
+        return None if before == present else grpc.ssl_server_certificate_configuration([present])
 
-    return grpc.dynamic_ssl_server_credentials(_read(cert, key), renewed)  # type: ignore[arg-type]
+    first = grpc.ssl_server_certificate_configuration([present])
+    return grpc.dynamic_ssl_server_credentials(first, renewed)  # type: ignore[arg-type]
 
 
-def _read(cert: Path, key: Path) -> grpc.ServerCertificateConfiguration:
-    return grpc.ssl_server_certificate_configuration([(key.read_bytes(), cert.read_bytes())])
+def _read(cert: Path, key: Path) -> tuple[bytes, bytes]:
+    return key.read_bytes(), cert.read_bytes()

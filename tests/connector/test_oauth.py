@@ -1,5 +1,6 @@
 import asyncio
 import base64
+from itertools import product
 
 import grpc
 import httpx2
@@ -13,7 +14,7 @@ from recalld.v1.keys_pb2 import FindAccountRequest
 from recalld.v1.profiles_pb2 import ListProfilesRequest
 from recalld.v1.profiles_pb2_grpc import ProfilesServiceStub
 from recalld_profiles.grants import MAX_UNAPPROVED_APPS
-from tests.connector.support import CALLBACK, App, answer_consent, query_of, signed_in
+from tests.connector.support import CALLBACK, VERIFIER, App, answer_consent, open_consent, query_of, signed_in
 from tests.support.agents import Agent
 from tests.support.waiting import eventually
 
@@ -193,6 +194,27 @@ async def test_an_unsafe_or_oversized_registration_is_refused(http, uris):
     assert (refused.status_code, refused.json()["error"][:8]) == (400, "invalid_")
 
 
+@pytest.mark.parametrize("odd", ["", "\0", "é\r\n", "x" * 3000, "http://[", "https://app.example:99999/"], ids=range(6))
+async def test_an_odd_value_in_any_field_is_never_an_internal_error(http, app, visitor, odd):
+    asked = query_of(app.authorization_url())
+    form = app.credentials | {"code": await app.code(visitor), "code_verifier": VERIFIER, "redirect_uri": CALLBACK}
+    form |= dict.fromkeys(("refresh_token", "token", "client_secret", "resource", "scope"), "")
+    _, csrf = await open_consent(visitor, app.authorization_url())
+    statuses = {}
+    for field in asked:
+        query = asked | {field: odd}
+        statuses["authorize", field] = (await http.get("/authorize", params=query)).status_code
+        allowed = await visitor.post("/consent", params=query, data={"csrf": csrf, "decision": "allow"})
+        statuses["consent", field] = allowed.status_code
+    for field, path, grant in product(form, ("/token", "/revoke"), ("authorization_code", "refresh_token")):
+        sent = form | {"grant_type": grant, field: odd}
+        statuses[path, grant, field] = (await http.post(path, data=sent)).status_code
+    for field, value in (("client_name", odd), ("scope", odd), ("redirect_uris", [odd])):
+        metadata = {"redirect_uris": [CALLBACK], field: value}
+        statuses["register", field] = (await http.post("/register", json=metadata)).status_code
+    assert not {case for case, status in statuses.items() if status >= 500}
+
+
 async def test_a_large_body_is_refused(http):
     for path in ("/register", "/token", "/revoke"):
         assert (await http.post(path, data={"padding": "x" * 20_000})).status_code == 413
@@ -243,7 +265,10 @@ async def test_codes_tokens_and_registrations_expire(server, app, visitor):
     assert (await app.refresh(tokens))["error"] == "invalid_grant"
 
 
-@pytest.mark.parametrize(("url", "offered"), [("https://Memory.example/", True), ("http://memory.example", False)])
+@pytest.mark.parametrize(
+    ("url", "offered"),
+    [("https://Memory.example/", True), ("http://memory.example", False), ("https://memory.example/recalld", False)],
+)
 async def test_the_public_url_is_the_issuer_if_it_is_https(own_server, url, offered):
     server = own_server(RECALLD_PUBLIC_URL=url).up()
     async with httpx2.AsyncClient(base_url=server.url, timeout=120, trust_env=False) as http:

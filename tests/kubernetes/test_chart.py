@@ -169,3 +169,18 @@ def test_the_compose_file_and_the_workflow_are_valid():
 
     assert {name.removeprefix("RECALLD_").lower() for name in variables} <= Settings.model_fields.keys()
     subprocess.run([TOOLS / "actionlint"], cwd=ROOT, check=True)
+
+
+def test_the_migration_job_gets_the_operators_variables(kubernetes):
+    job = kubernetes.helm("template", CHART, "--set", "env.PGSSLMODE=require", "-s", "templates/migration.yaml").stdout
+    [container] = yaml.safe_load(job)["spec"]["template"]["spec"]["containers"]
+    assert {entry["name"]: entry["value"] for entry in container["env"]} == {
+        "PGSSLMODE": "require",
+        "RECALLD_POSTGRES_WAIT": "240",
+    }
+
+
+@pytest.mark.parametrize("file", ["deploy/compose.yaml", ".github/workflows/ci.yml"])
+def test_qdrant_is_pinned_to_the_release_of_its_client(file):
+    [release] = re.findall(r"qdrant/qdrant:.*v(\d+\.\d+\.)", (ROOT / file).read_text())
+    assert f"qdrant-client=={release}" in (ROOT / "requirements.lock").read_text()

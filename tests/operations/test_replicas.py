@@ -79,10 +79,10 @@ async def test_tls_covers_the_public_port_and_the_hop_behind_it(cluster, tmp_pat
 
     def issue(*names):
         issued = authority.issue_cert("*.recalld.test", *names)
-        issued.private_key_pem.write_to_path(key)
         issued.cert_chain_pems[0].write_to_path(cert)
+        return issued.private_key_pem
 
-    issue()
+    issue().write_to_path(key)
     cluster.settings |= {"RECALLD_TLS_CA": str(ca), "RECALLD_TLS_CERT": str(cert), "RECALLD_TLS_KEY": str(key)}
     profiles = await cluster.add("profiles").ready()
     gateway = await cluster.add("gateway").ready()
@@ -100,7 +100,9 @@ async def test_tls_covers_the_public_port_and_the_hop_behind_it(cluster, tmp_pat
     assert await outcome(named, trusting) == "shop"
     assert await outcome(named, None) == await outcome(profiles.grpc, None) == "UNAVAILABLE"
     assert await outcome(gateway.grpc, trusting) == "UNAVAILABLE"
-    issue(gateway.address)
+    late_key = issue(gateway.address)
+    assert await outcome(named, grpc.ssl_channel_credentials(ca.read_bytes())) == "ALREADY_EXISTS"
+    late_key.write_to_path(key)
     assert await outcome(gateway.grpc, grpc.ssl_channel_credentials(ca.read_bytes())) == "ALREADY_EXISTS"
 
 

@@ -40,7 +40,7 @@ clusterDomain: cluster.local
 # Seconds that a stopping pod goes on serving, while Services and DNS learn that it is leaving.
 drainDelay: 10
 
-# Further variables for every part: see docs/settings.md.
+# Further variables for every part and the migration job: see docs/settings.md.
 env: {}
 
 tls:

@@ -1,6 +1,7 @@
 """The addresses that this server signs apps in under."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 
 from mcp.server.auth.routes import validate_issuer_url
@@ -26,13 +27,14 @@ class Issuer:
     def of(cls, settings: Settings) -> "Issuer | None":
         """None where OAuth would not be safe. Keys still work there."""
         loopback = "[::1]" if ":" in settings.host else "127.0.0.1"
-        try:
+        with suppress(ValueError):
             url = AnyHttpUrl(settings.public_url or f"http://{loopback}:{settings.port}")
             validate_issuer_url(url)
-        except ValueError:
-            logger.warning("Apps cannot sign in by OAuth: RECALLD_PUBLIC_URL is not a plain HTTPS URL.")
-            return None
-        return cls(str(url).rstrip("/"))
+            # Discovery and the consent page are at the root of the host.
+            if url.path == "/":
+                return cls(str(url).rstrip("/"))
+        logger.warning("Apps cannot sign in by OAuth: RECALLD_PUBLIC_URL is not an HTTPS URL without a path.")
+        return None
 
     @property
     def resource(self) -> str:

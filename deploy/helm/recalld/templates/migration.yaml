@@ -22,5 +22,7 @@ spec:
         - {{- include "recalld.container" . | nindent 10 }}
           args: [migrate]
           env:
-            - {name: RECALLD_POSTGRES_WAIT, value: "240"}
+            {{- range $variable, $value := merge (dict) .Values.env (dict "RECALLD_POSTGRES_WAIT" 240) }}
+            - {name: {{ $variable }}, value: {{ $value | quote }}}
+            {{- end }}
           resources: {{ toJson .Values.defaults.resources }}
