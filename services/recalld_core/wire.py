@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import cache
+from types import NoneType
 from typing import Any, NamedTuple
 
 import orjson
@@ -15,13 +16,11 @@ _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SCORE_DIGITS = 4
 
 
-class _Column(NamedTuple):
-    name: str
-    key: str
-    convert: Callable[[Any], Any] | None
-    optional: bool
-    omit_empty: bool
-    nullable: bool
+class _Layout(NamedTuple):
+    # For each field that is shown: its key, its converter, and whether an empty value is shown too.
+    fields: dict[FieldDescriptor, tuple[str, Callable[[Any], Any] | None, bool]]
+    # The keys that are there even when their field is unset, each with the type that makes its empty value.
+    blanks: list[tuple[str, type]]
 
 
 def to_json(message: Message) -> str:
@@ -34,36 +33,47 @@ def dumps(value: Any) -> str:
 
 def to_wire(message: Message) -> dict[str, Any]:
     """Every field, even when empty, except hidden ones, unset optional ones and those marked `omit_empty`."""
+    fields, blanks = _layout(message.DESCRIPTOR)
     result: dict[str, Any] = {}
-    for name, key, convert, optional, omit_empty, nullable in _columns(message.DESCRIPTOR):
-        if optional and not message.HasField(name):
-            if nullable:
-                result[key] = None
-            continue
-        value = getattr(message, name)
-        if value or not omit_empty:
-            result[key] = convert(value) if convert else value
+    # One call for the fields that are set costs less than asking for each.
+    for field, value in message.ListFields():
+        if shown := fields.get(field):
+            key, convert, even_empty = shown
+            if even_empty or value:
+                result[key] = convert(value) if convert else value
+    for key, blank in blanks:
+        if key not in result:
+            result[key] = blank()
     return result
 
 
 @cache
-def _columns(message: Descriptor) -> list[_Column]:
-    return [
-        _Column(
-            field.name,
-            field.json_name,
-            _converter(field),
-            optional=field.has_presence,
-            nullable=traits(field).nullable,
-            omit_empty=traits(field).omit_empty or bool(field.enum_type and not field.is_repeated),
-        )
-        for field in message.fields
-        if not traits(field).hidden
-    ]
+def _layout(message: Descriptor) -> _Layout:
+    shown = [field for field in message.fields if not traits(field).hidden]
+    return _Layout(
+        {field: (field.json_name, _converter(field), not _omits_empty(field)) for field in shown},
+        [(field.json_name, blank) for field in shown if (blank := _blank(field))],
+    )
+
+
+def _omits_empty(field: FieldDescriptor) -> bool:
+    return traits(field).omit_empty or bool(field.enum_type and not field.is_repeated)
+
+
+def _blank(field: FieldDescriptor) -> type | None:
+    if field.has_presence:
+        return NoneType if traits(field).nullable else None
+    if _omits_empty(field):
+        return None
+    return dict if _is_map(field) else list if field.is_repeated else type(field.default_value)
+
+
+def _is_map(field: FieldDescriptor) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
 def _converter(field: FieldDescriptor) -> Callable[[Any], Any] | None:
-    if field.message_type and field.message_type.GetOptions().map_entry:
+    if _is_map(field):
         return dict
     convert = _item_converter(field)
     if not field.is_repeated:
