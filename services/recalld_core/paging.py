@@ -2,8 +2,8 @@
 
 import base64
 import zlib
-from collections.abc import Sequence
-from itertools import accumulate, takewhile
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, groupby, takewhile
 from typing import Any, Generic, TypeVar
 
 import orjson
@@ -42,20 +42,32 @@ class Page(Generic[Position]):
         self.after: Position = self._decode(request.cursor, start) if request.cursor else start
 
     def fill(
-        self, items: Sequence[M], positions: Sequence[Position], *, beside: Message | None = None
+        self, items: Sequence[M], positions: Sequence[Position], *, beside: Message | None = None, spare: str = ""
     ) -> tuple[Sequence[M], str]:
-        """Take the items that fit, with what stands `beside` them, and give the cursor for the rest."""
-        room = _ROOM - (len(to_json(beside)) if beside else 0)
+        """Take the items that fit, with what stands `beside` them, and give the cursor for the rest.
+
+        `spare` names a long field of `beside`. If it leaves no room for an item, only the first page has it.
+        """
+        count = count_fitting(items[: self.limit], _room_beside(beside))
+        if items and not count and beside and spare:
+            if not self._request.cursor:
+                return [], self.cursor_after(self.after)
+            beside.ClearField(spare)
         # A page with no item would never end the list.
-        count = count_fitting(items[: self.limit], room) or 1
+        count = count or 1
         return items[:count], self.cursor_after(positions[count - 1]) if count < len(items) else ""
+
+    def count_in_wholes(self, wholes: Iterable[object]) -> None:
+        """For items that are parts of what the request's limit counts. `wholes` says which each belongs to."""
+        sizes = [len(list(parts)) for _, parts in groupby(wholes)]
+        self.limit = min(sum(sizes[: self.limit]), MAX_LIMIT)
 
     def cut(self: "Page[int]", text: str, *, offset: int = 0, beside: Message | None = None) -> tuple[str, str]:
         """Take the next piece of a long text, and give the cursor for the rest.
 
         `text` may be just a part, which starts at `offset` and goes on for longer than a result.
         """
-        room = max(_ROOM - (len(to_json(beside)) if beside else 0), 1000)
+        room = max(_room_beside(beside), 1000)
         start = self.after - offset
         piece = start_fitting(text[start : start + room], room)
         return piece, self.cursor_after(self.after + len(piece)) if start + len(piece) < len(text) else ""
@@ -81,6 +93,10 @@ class Page(Generic[Position]):
         ]
         call = (self._request.DESCRIPTOR.name, filters, caller().profile_id, self._version, position)
         return zlib.crc32(repr(call).encode())
+
+
+def _room_beside(other: Message | None) -> int:
+    return _ROOM - (len(to_json(other)) if other else 0)
 
 
 def count_fitting(items: Sequence[Message], room: int) -> int:

@@ -41,10 +41,12 @@ class Conflicts:
 
     async def list_conflicts(self, request: pb.ListConflictsRequest) -> pb.ListConflictsResponse:
         page = Page(request, start="")
-        rows = await self._store.db.all(sql.list, after=page.after, limit=MAX_LIMIT + 1)
-        # The request's limit counts conflicts, and the page counts facts.
-        sizes = [len(list(members)) for _, members in groupby(rows, lambda row: row["conflict_id"])]
-        page.limit = min(sum(sizes[: page.limit]), MAX_LIMIT)
+        first = int(page.after.partition("/")[0] or 0)
+        # The conflict that the last page ended in comes again, and may have no fact left to show.
+        rows = await self._store.db.all(
+            sql.list, first=first, after=page.after, conflicts=page.size + 1, limit=MAX_LIMIT + 1
+        )
+        page.count_in_wholes(row["conflict_id"] for row in rows)
         rows = rows[: page.limit + 1]
         facts, cursor = page.fill(await self._store.show(rows), [row["position"] for row in rows])
         conflicts = [pb.Conflict(group=group, facts=members) for group, members in groupby(facts, lambda f: f.group)]

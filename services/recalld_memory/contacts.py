@@ -37,7 +37,7 @@ class Contacts:
         )
         response = GetPersonaResponse(subject=await self._show_one(contact), summary=contact["summary"])
         traits, response.next_cursor = page.fill(
-            await self._store.show(rows), [row["seq"] for row in rows], beside=response
+            await self._store.show(rows), [row["seq"] for row in rows], beside=response, spare="summary"
         )
         response.traits.extend(traits)
         return response

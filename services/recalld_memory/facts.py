@@ -57,7 +57,7 @@ class Facts:
         fact = await self._store.show_one(await find_fact(self._db, request.id))
         rows = await self._db.all(sql.history, id=fact.id, after=page.after, limit=page.size)
         versions = [from_row(pb.FactVersion, row) for row in rows]
-        history, cursor = page.fill(versions, [row["version"] for row in rows], beside=fact)
+        history, cursor = page.fill(versions, [row["version"] for row in rows], beside=fact, spare="content")
         return pb.GetFactResponse(fact=fact, history=history, next_cursor=cursor)
 
     async def list_facts(self, request: pb.ListFactsRequest) -> pb.ListFactsResponse:

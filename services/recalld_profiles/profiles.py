@@ -1,18 +1,25 @@
 """The profile tools: list and create profiles, and route folders to them."""
 
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
 from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld.v1 import profiles_pb2 as pb
 from recalld_core.caller import caller
-from recalld_core.database import Database, Querier, Transaction, on_violation
+from recalld_core.database import Database, Querier, Row, Transaction, on_violation
 from recalld_core.ids import new_id
 from recalld_core.messages import from_row
-from recalld_core.paging import Page
+from recalld_core.paging import Page, count_fitting
 from recalld_core.queries import Queries
 from recalld_core.text import caseless
 from recalld_profiles.resolution import ROUTES_LOCK, Resolver
 from recalld_profiles.routing import named_dir
 
 sql = Queries(__name__)
+
+_ROOM_FOR_ROUTES = 34_000
+# So many fit in a result even if every folder's name is of the longest, and nothing but escapes.
+_ROUTES_TO_A_PART = 5
 
 
 class Profiles:
@@ -22,9 +29,16 @@ class Profiles:
 
     async def list_profiles(self, request: pb.ListProfilesRequest) -> pb.ListProfilesResponse:
         page = Page(request, start="")
-        rows = await self._db.all(sql.list_profiles, id="", after=page.after, limit=page.size)
-        profiles, cursor = page.fill([from_row(pb.Profile, row) for row in rows], [row["name_key"] for row in rows])
-        return pb.ListProfilesResponse(profiles=profiles, next_cursor=cursor)
+        # The profile that the last page ended in comes again, and may have no route left to show.
+        rows = await self._db.all(sql.list_profiles, first=page.after.partition("\n")[0], limit=page.size + 1)
+        parts = {position: part for row in rows for position, part in _parts(row) if position > page.after}
+        page.count_in_wholes(part.id for part in parts.values())
+        shown, cursor = page.fill(list(parts.values()), list(parts))
+        return pb.ListProfilesResponse(profiles=_joined(shown), next_cursor=cursor)
+
+    async def name_profiles(self, request: pb.NameProfilesRequest) -> pb.NameProfilesResponse:
+        rows = await self._db.all(sql.names, ids=list(request.ids))
+        return pb.NameProfilesResponse(profiles=[pb.Profile(**row) for row in rows])
 
     async def create_profile(self, request: pb.CreateProfileRequest) -> pb.CreateProfileResponse:
         name, profile_id = request.name.strip(), new_id("profile")
@@ -46,7 +60,10 @@ class Profiles:
         profile = await self._resolver.named(request.profile)
         async with self._db.transaction(lock=ROUTES_LOCK) as tx:
             await _route(tx, request, profile.id)
-            return pb.SetRouteResponse(profile=await _profile(tx, profile.id))
+            routed = await _profile(tx, profile.id)
+        more = len(routed.routes) - count_fitting(routed.routes, _ROOM_FOR_ROUTES)
+        del routed.routes[len(routed.routes) - more :]
+        return pb.SetRouteResponse(profile=routed, more_routes=more)
 
     async def unset_route(self, request: pb.UnsetRouteRequest) -> pb.UnsetRouteResponse:
         path, portable = named_dir(request.dir, request.place)
@@ -68,8 +85,21 @@ class Profiles:
         return pb.SetChatDefaultResponse()
 
 
+def _parts(profile: Row) -> Iterator[tuple[str, pb.Profile]]:
+    """The profile, once for each few of its routes, and the position of each in the list."""
+    for start in range(0, len(profile["routes"]) or 1, _ROUTES_TO_A_PART):
+        routes = profile["routes"][start : start + _ROUTES_TO_A_PART]
+        yield f"{profile['name_key']}\n{start:09}", from_row(pb.Profile, profile, routes=routes)
+
+
+def _joined(parts: Iterable[pb.Profile]) -> Iterator[pb.Profile]:
+    for _, (profile, *rest) in groupby(parts, lambda part: part.id):
+        profile.routes.extend(route for part in rest for route in part.routes)
+        yield profile
+
+
 async def _profile(db: Querier, profile_id: str) -> pb.Profile:
-    return from_row(pb.Profile, await db.one(sql.list_profiles, id=profile_id, after="", limit=1))
+    return from_row(pb.Profile, await db.one(sql.profile, id=profile_id))
 
 
 async def _route(tx: Transaction, request: pb.CreateProfileRequest | pb.SetRouteRequest, profile_id: str) -> list[str]:

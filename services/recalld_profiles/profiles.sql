@@ -1,15 +1,13 @@
 -- name: list_profiles
-SELECT id, name, name_key,
-    EXISTS (SELECT FROM chat_defaults WHERE account_id = :account AND profile_id = profiles.id) AS is_chat_default,
-    (
-        SELECT coalesce(jsonb_agg(
-            jsonb_build_object('dir', dir, 'recursive', recursive, 'automatic', automatic) ORDER BY dir
-        ), '[]')
-        FROM routes WHERE account_id = :account AND profile_id = profiles.id
-    ) AS routes
-FROM profiles
-WHERE account_id = :account AND name_key > :after AND (:id = '' OR id = :id)
-ORDER BY name_key LIMIT :limit;
+SELECT * FROM profile_details WHERE account_id = :account AND name_key >= :first ORDER BY name_key LIMIT :limit;
+
+-- name: profile
+SELECT * FROM profile_details WHERE account_id = :account AND id = :id;
+
+-- name: names
+SELECT id, name, is_chat_default FROM profile_details
+WHERE account_id = :account AND (cardinality(:ids::text[]) = 0 OR id = ANY (:ids))
+ORDER BY name_key;
 
 -- name: add_profile
 INSERT INTO profiles (account_id, id, name, name_key) VALUES (:account, :id, :name, :name_key);

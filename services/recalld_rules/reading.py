@@ -44,6 +44,10 @@ class Reading:
         rules = [rule_of(row) for row in rows if row["id"]]
         return pb.ListBindingRulesResponse(digest=digest, unchanged=digest == request.known_digest, rules=rules)
 
+    async def list_guards(self, request: pb.ListGuardsRequest) -> pb.ListGuardsResponse:
+        row = await self._db.one(sql.guards)
+        return pb.ListGuardsResponse(rules=map(rule_of, row["rules"]), own_slugs=row["own_slugs"])
+
     async def find_proposals(self, request: pb.FindProposalsRequest) -> pb.FindProposalsResponse:
         # Most prompts come while nothing is proposed, and those need no search.
         if not request.prompt.strip() or not await self._db.first(sql.list, status="proposed", after=0, limit=1):

@@ -1,6 +1,7 @@
 """The tools on actions, and on the events that are their evidence."""
 
 import asyncio
+from typing import Any
 
 from recalld.errors import not_found, too_large
 from recalld.v1 import actions_pb2 as pb
@@ -8,10 +9,11 @@ from recalld_core.database import Querier, Row
 from recalld_core.ids import new_id, normal_id
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.messages import from_row, updates, value_of
-from recalld_core.paging import NEWEST, Page
+from recalld_core.paging import NEWEST, Page, count_fitting
 from recalld_core.queries import Queries, Query
 from recalld_core.redaction import redact_all
 from recalld_core.tagging import register_tags
+from recalld_core.text import one_line
 from recalld_topics.filing import count_change, summaries, topic_ids, topics_named
 from recalld_topics.pieces import fill_with_pieces, resume_at
 from recalld_topics.store import Store, mask_texts
@@ -20,6 +22,8 @@ sql = Queries(__name__)
 
 _ECHOED_CHARACTERS = 1000
 _MAX_TOPICS = 20
+# What is left for each of its topics' titles beside the longest action.
+_SHORT_TITLE = 16
 
 
 class Actions:
@@ -34,12 +38,7 @@ class Actions:
         tag_ids = await register_tags(self._peers, request.tags)
         async with self._db.transaction() as tx:
             action = await self._store.add_action(tx, **texts, tag_ids=tag_ids, topic_ids=topics)
-        return pb.LogActionResponse(
-            indexed=await self._store.index.flush([action["id"]]),
-            action=await self._store.show_action(action),
-            redacted=redacted,
-            topic_summaries=await summaries(self._db, topics),
-        )
+        return pb.LogActionResponse(**await self._outcome(action), redacted=redacted)
 
     async def list_actions(self, request: pb.ListActionsRequest) -> pb.ListActionsResponse:
         if request.id:
@@ -69,12 +68,7 @@ class Actions:
                 action = await tx.one(sql.update, **columns)
                 await count_change(tx, action["id"], action["version"], action["topic_ids"])
             await self._store.index.add(tx, [action["id"]])
-        return pb.UpdateActionResponse(
-            indexed=await self._store.index.flush([action["id"]]),
-            action=await self._store.show_action(action),
-            redacted=redacted,
-            topic_summaries=await summaries(self._db, action["topic_ids"]),
-        )
+        return pb.UpdateActionResponse(**await self._outcome(action), redacted=redacted)
 
     async def delete_action(self, request: pb.DeleteActionRequest) -> pb.DeleteActionResponse:
         async with self._db.transaction() as tx:
@@ -108,6 +102,15 @@ class Actions:
         if not await self._db.first(sql.erase_event, id=normal_id(request.id)):
             raise not_found("event", request.id, "list_actions")
         return pb.EraseEventResponse()
+
+    async def _outcome(self, row: Row) -> dict[str, Any]:
+        """Index an action that was written, and give what the write's result says of it."""
+        indexed = await self._store.index.flush([row["id"]])
+        action, topics = await self._store.show_action(row), await summaries(self._db, row["topic_ids"])
+        if count_fitting([action, *topics], MAX_RESULT_CHARACTERS - 1000) <= len(topics):
+            for topic in topics:
+                topic.title = one_line(topic.title, _SHORT_TITLE)
+        return {"indexed": indexed, "action": action, "topic_summaries": topics}
 
     async def _with_events(self, request: pb.ListActionsRequest) -> pb.ListActionsResponse:
         page = Page(request, start=0)

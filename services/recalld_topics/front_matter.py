@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -12,6 +13,8 @@ from recalld_core.text import one_line
 MAX_CHARACTERS = 16_000
 _KEY = re.compile(r"""["']?(\w[\w.-]{0,99})["']?[ \t]*:""")
 _FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
+# Every session starts by asking for all of its assets, and YAML would be most of that cost.
+_kept = lru_cache(maxsize=1024)
 
 
 def split_front_matter(body: str) -> tuple[dict[str, str], str]:
@@ -51,6 +54,7 @@ def with_front_matter(body: str, fields: dict[str, str]) -> str:
     return "".join(["---\n", *(_entry(key, value) for key, value in fields.items()), *kept, "---\n", text])
 
 
+@_kept
 def _mended(key: str, entry: str) -> str:
     """An entry as it was written if that is valid. Otherwise its value is text, as its author meant."""
     parsed = _parsed(entry)
@@ -66,6 +70,7 @@ def _parsed(entry: str) -> dict[Any, Any] | None:
     return parsed if isinstance(parsed, dict) else None
 
 
+@_kept
 def _entry(key: str, value: str) -> str:
     # On one line, since some clients read front matter line by line.
     return yaml.safe_dump({key: " ".join(value.split())}, allow_unicode=True, width=sys.maxsize)

@@ -35,7 +35,9 @@ class Runs:
     async def list_runs(self, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
         page = Page(request, start=NEWEST)
         asset_ids = await self._asset_ids(request.asset_id) if request.asset_id else None
-        rows = await self._db.all(sql.list, asset_ids=asset_ids, after=page.after, limit=page.size)
+        rows = await self._db.all(
+            sql.list_of_assets if asset_ids else sql.list, asset_ids=asset_ids, after=page.after, limit=page.size
+        )
         runs, cursor = page.fill([_show(row) for row in rows], [row["seq"] for row in rows])
         return pb.ListRunsResponse(runs=runs, next_cursor=cursor)
 
@@ -97,7 +99,9 @@ class Runs:
             return [asset["id"] for asset in assets]
         # A deleted asset is still known by its runs.
         asset_id = normal_id(reference)
-        if type_of(asset_id) == "asset" and await self._db.all(sql.list, asset_ids=[asset_id], after=NEWEST, limit=1):
+        if type_of(asset_id) == "asset" and await self._db.all(
+            sql.list_of_assets, asset_ids=[asset_id], after=NEWEST, limit=1
+        ):
             return [asset_id]
         raise not_found("asset", reference, "list_assets")
 

@@ -1,13 +1,15 @@
 -- name: list
-SELECT *, (SELECT count(*) FROM run_steps WHERE account_id = :account AND run_id = runs.id AND failed) AS failed_count
-FROM runs
-WHERE account_id = :account AND profile_id = :profile AND seq < :after
-    AND (:asset_ids::text[] IS NULL OR asset_id = ANY (:asset_ids))
+SELECT * FROM run_details WHERE account_id = :account AND profile_id = :profile AND seq < :after
+ORDER BY seq DESC LIMIT :limit;
+
+-- name: list_of_assets
+-- Written so that only the assets can choose an index.
+SELECT * FROM run_details
+WHERE asset_id = ANY (:asset_ids) AND seq < :after AND (account_id = :account AND profile_id = :profile) IS TRUE
 ORDER BY seq DESC LIMIT :limit;
 
 -- name: get
-SELECT *, (SELECT count(*) FROM run_steps WHERE account_id = :account AND run_id = runs.id AND failed) AS failed_count
-FROM runs WHERE account_id = :account AND id = :id AND profile_id = :profile;
+SELECT * FROM run_details WHERE account_id = :account AND id = :id AND profile_id = :profile;
 
 -- name: steps
 SELECT * FROM run_steps WHERE account_id = :account AND run_id = :id AND number > :after ORDER BY number LIMIT :limit;

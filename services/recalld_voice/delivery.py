@@ -12,7 +12,7 @@ from recalld_core.peers import Peers
 from recalld_core.text import caseless
 from recalld_voice.dials import DIALS, Dials, read_dials
 from recalld_voice.display import audience_names
-from recalld_voice.resolution import Voice, covering_registers, resolve
+from recalld_voice.resolution import Atom, Voice, covering_registers, resolve
 
 
 class Delivery:
@@ -25,7 +25,7 @@ class Delivery:
         version = voice.version
         page = Page(request, start=0, default_limit=MAX_LIMIT, version=version)
         # Exemplars are measured as atoms with no id, so that one cursor runs through both lists.
-        items = [*voice.atoms, *(pb.ResolvedAtom(text=exemplar) for exemplar in voice.exemplars)]
+        items = [*map(_shown, voice.atoms), *(pb.ResolvedAtom(text=exemplar) for exemplar in voice.exemplars)]
         shown, cursor = page.fill(items[page.after :], range(page.after + 1, len(items) + 1))
         return pb.GetResolvedVoiceResponse(
             atoms=[item for item in shown if item.id],
@@ -35,7 +35,7 @@ class Delivery:
         )
 
     async def get_voice_ask(self, request: pb.GetVoiceAskRequest) -> pb.GetVoiceAskResponse:
-        return pb.GetVoiceAskResponse(ask=next(iter((await self._voice_for(request)).unconfirmed), None))
+        return pb.GetVoiceAskResponse(ask=next(map(_shown, (await self._voice_for(request)).unconfirmed), None))
 
     async def describe_voice(self, request: pb.DescribeVoiceRequest) -> pb.DescribeVoiceResponse:
         reply = Dials(direction="agent_to_user", act="chat_reply", model=caseless(request.model) or "unknown")
@@ -47,7 +47,7 @@ class Delivery:
             atom_count=len(voice.atoms),
             exemplar_count=len(voice.exemplars),
             version=voice.version,
-            ask=next((atom for atom in voice.unconfirmed if atom.id not in asked), None),
+            ask=next((_shown(atom) for atom in voice.unconfirmed if atom.id not in asked), None),
             others=pb.OtherVoices(
                 situations=_values(registers, "situation", reply),
                 acts=_values(registers, "act", reply),
@@ -71,6 +71,10 @@ class Delivery:
             if error.transient:
                 return []
             raise
+
+
+def _shown(atom: Atom) -> pb.ResolvedAtom:
+    return pb.ResolvedAtom(id=atom.id, text=atom.text, group=atom.group)
 
 
 def _values(registers: Iterable[Row], dial: str, besides: Dials) -> list[str]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from recalld.errors import invalid
 from recalld.v1.contacts_pb2 import FindContactRequest
@@ -22,8 +22,7 @@ _DIRECTIONS = traits(VoiceRegister.DESCRIPTOR.fields_by_name["direction"]).numbe
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8})*")
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Dials:
+class Dials(NamedTuple):
     """Empty means any in a register, and not stated in a message."""
 
     direction: str = ""
@@ -35,11 +34,11 @@ class Dials:
 
     @classmethod
     def of(cls, register: Row) -> "Dials":
-        return cls(**{field.name: register[field.name] for field in fields(cls)})
+        return cls._make(_dials_in(register))
 
     @property
-    def count(self) -> int:
-        return sum(bool(getattr(self, field.name)) for field in fields(self))
+    def how_many_set(self) -> int:
+        return len(self) - self.count("")
 
     def cover(self, message: "Dials") -> bool:
         return (
@@ -50,6 +49,9 @@ class Dials:
             and (not self.language or f"{message.language}-".startswith(f"{self.language}-"))
             and (not self.model or _is_model(message.model, self.model))
         )
+
+
+_dials_in = itemgetter(*Dials._fields)
 
 
 async def read_dials(peers: Peers, given: Mapping[str, Any]) -> dict[str, str]:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from recalld.v1.contacts_pb2 import NameContactsRequest
-from recalld.v1.profiles_pb2 import ListProfilesRequest
+from recalld.v1.profiles_pb2 import NameProfilesRequest
 from recalld.v1.registers_pb2 import VoiceRegister
 from recalld_core.caller import caller
 from recalld_core.database import Row
 from recalld_core.messages import from_row
-from recalld_core.paging import MAX_LIMIT
 from recalld_core.peers import Peers
 
 
@@ -33,10 +32,8 @@ async def audience_names(peers: Peers, registers: Sequence[Row]) -> Mapping[str,
 
 
 async def _profile_names(peers: Peers, ids: set[str]) -> dict[str, str]:
-    names, cursor = {caller().profile_id: caller().profile_name}, ""
-    while ids - names.keys():
-        page = await peers.profiles.ListProfiles(ListProfilesRequest(limit=MAX_LIMIT, cursor=cursor))
-        names |= {profile.id: profile.name for profile in page.profiles}
-        if not (cursor := page.next_cursor):
-            break
+    names = {caller().profile_id: caller().profile_name}
+    if others := ids - names.keys():
+        found = await peers.profiles.NameProfiles(NameProfilesRequest(ids=others))
+        names |= {profile.id: profile.name for profile in found.profiles}
     return names

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from recalld.errors import Code, RecalldError, quoted, too_large
@@ -86,8 +87,9 @@ async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
     if looping := await tx.first(sql.parent_that_leads_back, id=values["id"], parent_ids=parent_ids):
         message = f"The group would include itself through {quoted(looping['slug'])}. Leave that out of `parents`."
         raise RecalldError(Code.CYCLE, message, parent=looping["slug"])
-    rivals = await tx.all(sql.rivals, id=values["id"])
-    await tx.run(sql.save, **{**values, **free_names(values["name"], values["slug"], rivals=rivals, fallback="group")})
+    rivals = partial(tx.all, sql.rivals, id=values["id"])
+    names = await free_names(values["name"], values["slug"], rivals=rivals, fallback="group")
+    await tx.run(sql.save, **{**values, **names})
     await tx.run(sql.set_parents, id=values["id"], parent_ids=parent_ids)
     return await find_group(tx, values["id"])
 

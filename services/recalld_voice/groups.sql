@@ -11,7 +11,9 @@ ORDER BY seq LIMIT :limit;
 SELECT * FROM register_details WHERE account_id = :account AND group_id = ANY (:ids) ORDER BY seq;
 
 -- name: rivals
-SELECT id, name_key, slug FROM atom_groups WHERE account_id = :account AND id <> :id;
+SELECT id, name_key, slug FROM atom_groups
+WHERE account_id = :account AND id <> :id
+    AND (name_key = ANY (:keys) OR slug = ANY (:keys) OR starts_with(name_key, :stem) OR starts_with(slug, :stem));
 
 -- name: parent_that_leads_back
 WITH RECURSIVE includers (id) AS (

@@ -1,7 +1,7 @@
 """The names and slugs of groups and registers. Either addresses a record, so they share one namespace."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable
 
 from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld_core.database import Row
@@ -19,14 +19,20 @@ def as_slug(field: str, text: str) -> str:
     return slug
 
 
-def free_names(name: str, slug: str, *, rivals: Iterable[Row], fallback: str) -> dict[str, str]:
-    """The `name`, `name_key` and `slug` columns. What is left out is made up, and what is given must be free."""
+async def free_names(
+    name: str, slug: str, *, rivals: Callable[..., Awaitable[list[Row]]], fallback: str
+) -> dict[str, str]:
+    """The `name`, `name_key` and `slug` columns. What is left out is made up, and what is given must be free.
+
+    `rivals` finds the other records that go by one of `keys`, or by something that starts with `stem`.
+    """
     name, slug = " ".join(name.split()), as_slug("slug", slug)
-    holders = {key: rival["id"] for rival in rivals for key in (rival["name_key"], rival["slug"])}
+    stem = slug or slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH)
+    found = await rivals(keys=[caseless(name), slug], stem=None if slug else stem)
+    holders = {key: rival["id"] for rival in found for key in (rival["name_key"], rival["slug"])}
     for given in (name, slug):
         if holder := holders.get(caseless(given)):
             message = f"{holder} goes by {quoted(given)}. Use that one, or choose another name."
             raise RecalldError(Code.ALREADY_EXISTS, message, id=holder)
-    if not slug:
-        slug = free_slug(slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH), holders)
+    slug = free_slug(stem, holders)
     return {"name": name or slug, "name_key": caseless(name or slug), "slug": slug}

@@ -1,6 +1,7 @@
 """The tools on registers, which say when a group applies."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from recalld.errors import invalid, not_found
@@ -100,8 +101,8 @@ async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
         problem = "names a contact of this profile, so the register must cover this profile alone."
         raise invalid("audience", problem)
     group = await find_group(tx, values["group"])
-    rivals = await tx.all(sql.rivals, **values)
-    names = free_names(values["name"], values["slug"], rivals=rivals, fallback=group["slug"])
+    rivals = partial(tx.all, sql.rivals, **values)
+    names = await free_names(values["name"], values["slug"], rivals=rivals, fallback=group["slug"])
     await tx.run(sql.save, **{**values, **names, "group_id": group["id"]})
     await tx.run(sql.set_profiles, **values)
     return await tx.one(sql.saved, id=values["id"])

@@ -6,12 +6,17 @@ ORDER BY id = :id DESC, is_global LIMIT 1;
 
 -- name: list
 SELECT * FROM register_details
-WHERE account_id = :account AND (is_global OR :profile = ANY (profile_ids)) AND seq > :after
+WHERE account_id = :account AND seq > :after
+    AND (is_global OR id IN (SELECT register_id FROM register_profiles WHERE account_id = :account AND profile_id = :profile))
 ORDER BY seq LIMIT :limit;
 
 -- name: rivals
-SELECT id, name_key, slug FROM register_details
-WHERE account_id = :account AND id <> :id AND (is_global AND :is_global OR profile_ids && :profile_ids::text[]);
+SELECT id, name_key, slug FROM registers
+WHERE account_id = :account AND id <> :id
+    AND (name_key = ANY (:keys) OR slug = ANY (:keys) OR starts_with(name_key, :stem) OR starts_with(slug, :stem))
+    AND (is_global AND :is_global OR id IN (
+        SELECT register_id FROM register_profiles WHERE account_id = :account AND profile_id = ANY (:profile_ids::text[])
+    ));
 
 -- name: save
 INSERT INTO registers (

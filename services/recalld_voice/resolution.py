@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
-from recalld.v1.voice_pb2 import ResolvedAtom
 from recalld_core.database import Querier, Row
 from recalld_core.queries import Queries
 from recalld_voice.dials import Dials
@@ -14,18 +14,25 @@ from recalld_voice.dials import Dials
 sql = Queries(__name__)
 
 
+class Atom(NamedTuple):
+    id: str
+    text: str
+    # The slug of the first group that brings it.
+    group: str
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Voice:
     # The slugs of the groups that the matching registers apply.
     groups: list[str]
-    atoms: list[ResolvedAtom]
+    atoms: list[Atom]
     exemplars: list[str]
     # Those that would apply once confirmed, in the order to ask about them.
-    unconfirmed: list[ResolvedAtom]
+    unconfirmed: list[Atom]
 
     @property
     def version(self) -> str:
-        content = [[(atom.id, atom.text, atom.group) for atom in self.atoms], self.exemplars]
+        content = [list(map(tuple, self.atoms)), self.exemplars]
         return hashlib.blake2b(orjson.dumps(content), digest_size=8).hexdigest()
 
 
@@ -34,28 +41,33 @@ async def covering_registers(db: Querier) -> list[Row]:
 
 
 async def resolve(db: Querier, registers: Sequence[Row], message: Dials) -> Voice:
-    matching = sorted((register for register in registers if Dials.of(register).cover(message)), key=_precedence)
-    roots = [register["group_id"] for register in matching]
-    rows = await db.all(sql.reachable_groups, ids=roots) if roots else []
-    groups = list(_walk(roots, {row["id"]: row for row in rows}))
+    roots = _applied_groups(registers, message)
+    reachable = {row["id"]: row for row in await db.all(sql.reachable_groups, ids=roots)} if roots else {}
+    groups = list(_walk(roots, reachable))
 
-    atoms: dict[str, ResolvedAtom] = {}
+    atoms: dict[str, Atom] = {}
     last_deflected: dict[str, float] = {}
     for group in groups:
         for atom_id, text, status, deflected_at in group["atoms"]:
-            atoms.setdefault(atom_id, ResolvedAtom(id=atom_id, text=text, group=group["slug"]))
+            atoms.setdefault(atom_id, Atom(atom_id, text, group["slug"]))
             if status == "unverified":
                 last_deflected[atom_id] = deflected_at or 0
     return Voice(
-        groups=list(dict.fromkeys(register["group"] for register in matching)),
+        groups=[reachable[root]["slug"] for root in roots if root in reachable],
         atoms=[atom for atom in atoms.values() if atom.id not in last_deflected],
         exemplars=list(dict.fromkeys(exemplar for group in groups for exemplar in group["exemplars"])),
         unconfirmed=[atoms[atom_id] for atom_id in sorted(last_deflected, key=last_deflected.__getitem__)],
     )
 
 
-def _precedence(register: Row) -> tuple[int, bool, int]:
-    return -Dials.of(register).count, register["is_global"], register["seq"]
+def _applied_groups(registers: Sequence[Row], message: Dials) -> list[str]:
+    """The ids of the matching registers' groups, most specific first."""
+    matching = sorted(
+        (-dials.how_many_set, register["is_global"], register["seq"], register["group_id"])
+        for register in registers
+        if (dials := Dials.of(register)).cover(message)
+    )
+    return list(dict.fromkeys(register[-1] for register in matching))
 
 
 def _walk(roots: Sequence[str], groups: Mapping[str, Row]) -> Iterator[Row]:

@@ -1,5 +1,7 @@
 -- name: covering_registers
-SELECT * FROM register_details WHERE account_id = :account AND (is_global OR :profile = ANY (profile_ids));
+SELECT group_id, is_global, seq, direction, audience_id, act, language, situation, model FROM registers
+WHERE account_id = :account
+    AND (is_global OR id IN (SELECT register_id FROM register_profiles WHERE account_id = :account AND profile_id = :profile));
 
 -- name: reachable_groups
 WITH RECURSIVE reached (id) AS (
@@ -7,15 +9,13 @@ WITH RECURSIVE reached (id) AS (
     UNION
     SELECT parent_id FROM reached JOIN group_parents ON account_id = :account AND group_id = reached.id
 )
-SELECT id, slug, exemplars,
+SELECT reached.id, slug, exemplars,
     ARRAY(
-        SELECT parent_id FROM group_parents WHERE account_id = :account AND group_id = atom_groups.id ORDER BY position
+        SELECT parent_id FROM group_parents WHERE account_id = :account AND group_id = reached.id ORDER BY position
     ) AS parent_ids,
     (
         SELECT coalesce(jsonb_agg(jsonb_build_array(id, text, status, extract(epoch FROM deflected_at)) ORDER BY seq), '[]')
-        FROM atoms
-        WHERE account_id = :account AND id = ANY (ARRAY(
-            SELECT atom_id FROM atom_bindings WHERE account_id = :account AND group_id = atom_groups.id
-        ))
+        FROM atom_bindings JOIN atoms USING (account_id)
+        WHERE account_id = :account AND group_id = reached.id AND id = atom_id
     ) AS atoms
-FROM atom_groups WHERE account_id = :account AND id = ANY (ARRAY(SELECT id FROM reached));
+FROM reached JOIN atom_groups ON account_id = :account AND atom_groups.id = reached.id;

@@ -77,12 +77,14 @@ def _is_inside(root: Path, name: str) -> bool:
     """Whether the name stays within an asset folder, with no symlink on the way."""
     parts = name.split("/")
     plain = parts[0] in _ASSET_FOLDERS and not {"", ".", "..", ".git"} & set(parts) and name.isprintable()
-    return plain and os.path.realpath(root / name) == os.fspath(root / name)
+    path = f"{root}/{name}"
+    return plain and os.path.realpath(path) == path
 
 
 def _present_digest(root: Path, name: str) -> str | None:
+    path = root / name
     try:
-        return _digest((root / name).read_bytes()) if _is_inside(root, name) and (root / name).is_file() else None
+        return _digest(path.read_bytes()) if _is_inside(root, name) and path.is_file() else None
     except OSError:
         return None
 

@@ -19,7 +19,7 @@ from recalld_gateway.sessions.events import Answer, Event, answer
 from recalld_gateway.sessions.guards import situation_of
 from recalld_gateway.sessions.notice import Notices, prompt_results_of, unless_slow
 from recalld_gateway.sessions.rule_copy import RuleCopy
-from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks
+from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks, fresh_copy
 from recalld_gateway.sessions.state import Context, SessionStore
 
 _HISTORY_SECONDS = 30
@@ -73,7 +73,7 @@ class Hooks:
     async def copy_rules(self, origin: Origin, profile_name: str = "") -> RuleCopy:
         profile = await origin.resolve(self.peers, profile_name)
         with acting_as(origin.caller_in(profile)):
-            return (await self.rulebooks.current()).copy("name" if profile_name else _chooser(profile.by_session))
+            return await fresh_copy(self.peers, "name" if profile_name else _chooser(profile.by_session))
 
     async def _session_start(self, hook: Hook) -> None:
         if hook.event.cause == "compact":

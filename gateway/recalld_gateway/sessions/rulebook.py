@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
-from recalld.v1.rules_pb2 import ListBindingRulesRequest, ListBindingRulesResponse
+from recalld.v1.rules_pb2 import ListBindingRulesRequest, ListBindingRulesResponse, ListGuardsRequest
 from recalld_core.caller import caller
 from recalld_core.matching import Matcher, tests_the_call
 from recalld_core.peers import Peers
@@ -13,6 +15,37 @@ from recalld_gateway.sessions.rule_copy import RuleCopy
 
 _PROFILES_KEPT = 512
 _COPIED_KEYS = ("slug", "text", "effect", "conditions")
+
+
+class _Guards(NamedTuple):
+    own: list[dict[str, Any]]
+    shared: list[dict[str, Any]]
+    own_slugs: list[str]
+
+
+def _copied(guards: Sequence[Rule], own_slugs: Iterable[str]) -> _Guards:
+    own, shared = (
+        [{key: rule[key] for key in _COPIED_KEYS} for rule in guards if rule["global"] == is_global]
+        for is_global in (False, True)
+    )
+    return _Guards(own, shared, list(own_slugs))
+
+
+def _copy(guards: _Guards, chosen_by: str) -> RuleCopy:
+    return RuleCopy(
+        profile=caller().profile_id,
+        chosen_by=chosen_by,
+        session=caller().session_id,
+        own=guards.own,
+        slugs=guards.own_slugs,
+        shared=guards.shared,
+    )
+
+
+async def fresh_copy(peers: Peers, chosen_by: str) -> RuleCopy:
+    """The hooks' copy alone. After a change to a rule, a whole book would cost many times more."""
+    found = await peers.rules.ListGuards(ListGuardsRequest())
+    return _copy(_copied([to_wire(rule) for rule in found.rules], found.own_slugs), chosen_by)
 
 
 class Rulebook:
@@ -25,21 +58,10 @@ class Rulebook:
         self.call_matcher = Matcher([rule["conditions"] for rule in self.call_rules])
         guards = [rule for rule in self.call_rules if rule["effect"] != "inform"]
         self.guard_matcher = Matcher([rule["conditions"] for rule in guards])
-        self._own, self._shared = (
-            [{key: rule[key] for key in _COPIED_KEYS} for rule in guards if rule["global"] == shared]
-            for shared in (False, True)
-        )
-        self._slugs = [rule["slug"] for rule in self.rules if not rule["global"]]
+        self._guards = _copied(guards, [rule["slug"] for rule in self.rules if not rule["global"]])
 
     def copy(self, chosen_by: str) -> RuleCopy:
-        return RuleCopy(
-            profile=caller().profile_id,
-            chosen_by=chosen_by,
-            session=caller().session_id,
-            own=self._own,
-            slugs=self._slugs,
-            shared=self._shared,
-        )
+        return _copy(self._guards, chosen_by)
 
 
 class Rulebooks:
