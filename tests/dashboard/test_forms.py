@@ -143,6 +143,24 @@ async def test_voice_is_built_edited_and_taken_down(agent, visitor):
     assert (await agent.list_atom_groups())["groups"] == []
 
 
+async def test_a_refusal_names_pages_and_not_tools_and_leaves_what_was_typed_alone(agent, visitor):
+    page = await visitor.send("memory", "add_fact", content="Likes tea.", subject="done with kv_set.")
+    assert 'There is no contact "done with kv_set.". Add it under Contacts.' in page.text
+    assert "Find it under Topics." in (await visitor.open("topics/gone")).text
+
+    await agent.create_rule(text="Never force-push.")
+    page = await visitor.send("rules/new", "create_rule", text="Never force-push.")
+    assert "tick the box below" in page.text
+    assert "update_rule" not in page.text
+
+
+async def test_a_contact_is_erased_with_its_traits(agent, visitor):
+    contact = (await agent.add_persona_subject(name="Mirela"))["subject"]["id"]
+    trait = (await agent.fact_add(content="Likes small diffs.", subject=contact))["fact"]["id"]
+    await visitor.do(f"contacts/{contact}", "erase_contact")
+    assert (await agent.refused("fact_get", id=trait))["code"] == "NOT_FOUND"
+
+
 async def test_a_contact_is_added_described_and_deleted(agent, visitor):
     page = await visitor.do("contacts", "add_contact", name="Mirela", aliases="Mimi, M")
     await visitor.do(page, "add_trait", content="Likes small diffs.")

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from recalld_core.ids import type_of
 from recalld_gateway.approval.wording import revealed
+from recalld_gateway.dashboard.refusals import for_people
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 # A word, or one character of a script that has no spaces, with the blanks after it.
@@ -102,5 +103,17 @@ def record_path(record_id: str) -> str:
 
 FILTERS = {
     function.__name__: function
-    for function in (when, counted, label, with_code, changes, json_text, commas, colour, record_path, revealed)
+    for function in (
+        when,
+        counted,
+        label,
+        with_code,
+        changes,
+        json_text,
+        commas,
+        colour,
+        record_path,
+        revealed,
+        for_people,
+    )
 }

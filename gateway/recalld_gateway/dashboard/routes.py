@@ -3,6 +3,7 @@
 A form posts to the page that it is on, so that a refusal can show that page again with what was typed.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
@@ -13,9 +14,8 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from recalld.errors import Code, RecalldError, invalid
-from recalld.v1.profiles_pb2 import ListProfilesRequest, Profile
+from recalld.v1.profiles_pb2 import NameProfilesRequest, Profile
 from recalld_core.caller import acting_as
-from recalld_core.paging import MAX_LIMIT
 from recalld_core.runtime import Runtime
 from recalld_gateway.dashboard.area import Page
 from recalld_gateway.dashboard.pages import ACTIONS, PAGES
@@ -71,19 +71,13 @@ async def _serve(runtime: Runtime, hooks: Hooks, page: Page, request: Request, v
         return await _show(page, visit, refusal)
 
 
-async def _find_profile(runtime: Runtime, wanted: str) -> tuple[Profile, list[Profile]]:
-    profiles: list[Profile] = []
-    request = ListProfilesRequest(limit=MAX_LIMIT)
-    while True:
-        listed = await runtime.peers.profiles.ListProfiles(request)
-        profiles += listed.profiles
-        if wanted == ANY_PROFILE:
-            return max(profiles, key=lambda profile: profile.is_chat_default, default=Profile()), profiles
-        if found := next((profile for profile in listed.profiles if profile.id == wanted), None):
-            return found, profiles
-        if not listed.next_cursor:
-            raise RecalldError(Code.NOT_FOUND, "This account has no such profile.")
-        request.cursor = listed.next_cursor
+async def _find_profile(runtime: Runtime, wanted: str) -> tuple[Profile, Sequence[Profile]]:
+    profiles = (await runtime.peers.profiles.NameProfiles(NameProfilesRequest())).profiles
+    if wanted == ANY_PROFILE:
+        return max(profiles, key=lambda profile: profile.is_chat_default, default=Profile()), profiles
+    if found := next((profile for profile in profiles if profile.id == wanted), None):
+        return found, profiles
+    raise RecalldError(Code.NOT_FOUND, "This account has no such profile.")
 
 
 async def _act(visit: Visit) -> str | None:

@@ -1,9 +1,9 @@
 """One request for a page: who asks, in which profile, and the calls that the page makes for them."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -35,7 +35,7 @@ async def together(**calls: Awaitable[Any]) -> Json:
     return dict(zip(calls, await asyncio.gather(*calls.values()), strict=True))
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(kw_only=True)
 class Visit:
     runtime: Runtime
     hooks: Hooks
@@ -44,9 +44,14 @@ class Visit:
     # Empty while the account has none.
     profile: Profile
     # Those that the switcher offers.
-    profiles: list[Profile]
+    profiles: Sequence[Profile]
     # The result of a form that is shown once, in place of a redirect.
     result: Json = field(default_factory=dict)
+
+    @cached_property
+    def address(self) -> str:
+        """Where the page's forms post to. A list has a hundred of them."""
+        return self.here()
 
     @property
     def root(self) -> str:

@@ -9,6 +9,7 @@ area = Area(
         "add_contact": Action("AddContact", "Contact added.", "contacts/{subject[id]}"),
         "update_contact": Action("UpdateContact", "Saved."),
         "delete_contact": Action("DeleteContact", "Deleted. Its traits are retired.", "contacts"),
+        "erase_contact": Action("EraseContact", "Erased, with its traits.", "contacts", erases=True),
     }
 )
 

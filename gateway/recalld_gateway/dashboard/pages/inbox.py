@@ -1,5 +1,8 @@
 """What waits for a person: proposed rules, conflicts and unconfirmed voice atoms."""
 
+from collections.abc import Awaitable
+
+from recalld.errors import RecalldError
 from recalld_gateway.dashboard.area import Area
 from recalld_gateway.dashboard.forms import Action
 from recalld_gateway.dashboard.pages.rules import global_rules_by_slug
@@ -20,9 +23,23 @@ area = Area(
 
 @area.page("inbox", "inbox.html")
 async def inbox(visit: Visit) -> Json:
-    waiting = await together(
-        proposed=visit.page("ReadRules", "rules", status="proposed", limit=_SHOWN),
-        disputes=visit.page("ListConflicts", "conflicts", limit=_SHOWN),
-        guesses=visit.page("ListVoiceAtoms", "atoms", status="unverified", limit=_SHOWN),
+    return await together(
+        proposed=_unless_down(_proposed(visit)),
+        disputes=_unless_down(visit.page("ListConflicts", "conflicts", limit=_SHOWN)),
+        guesses=_unless_down(visit.page("ListVoiceAtoms", "atoms", status="unverified", limit=_SHOWN)),
     )
-    return waiting | {"global_rules": await global_rules_by_slug(visit) if waiting["proposed"]["rules"] else {}}
+
+
+async def _proposed(visit: Visit) -> Json:
+    found = await visit.page("ReadRules", "rules", status="proposed", limit=_SHOWN)
+    return found | {"global_rules": await global_rules_by_slug(visit) if found["rules"] else {}}
+
+
+async def _unless_down(part: Awaitable[Json]) -> Json:
+    """Each part comes from another service, and can be settled without the others."""
+    try:
+        return await part
+    except RecalldError as error:
+        if not error.transient:
+            raise
+        return {"is_down": True}

@@ -63,4 +63,4 @@ async def _editor(visit: Visit, stored: Json) -> Json:
         call = arguments_from(form, rpc_named("TryConditions"))
         return context | {"trial": await visit.read("TryConditions", **call | _conditions(form))}
     except RecalldError as error:
-        return context | {"trial": {"error": error.message}}
+        return context | {"trial": {"error": error}}

@@ -57,4 +57,4 @@ async def _resolved(visit: Visit) -> Json:
     try:
         return await visit.page("GetResolvedVoice", "resolved", **{"model": "unknown"} | dials) | {"dials": dials}
     except RecalldError as error:
-        return {"error": error.message, "dials": dials}
+        return {"error": error, "dials": dials}
