@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import sys
 from contextlib import asynccontextmanager, suppress
 
 import numpy as np
@@ -142,6 +143,21 @@ async def test_overwrites_count_as_waste_across_a_restart(tmp_path):
         for _ in range(600):
             await store.apply(Changes([point]))
         await compacted(tmp_path, before)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+async def test_the_log_and_the_empty_pages_of_a_loaded_shard_stay_out_of_memory(tmp_path):
+    def mapped(part):
+        [engine] = engines(tmp_path)
+        return sum(area.rss for area in engine.memory_maps() if str(tmp_path) in area.path and part in area.path)
+
+    async with opened(tmp_path) as (store, _):
+        # Over 8 MiB of log.
+        for key in range(1024):
+            await store.apply(Changes([Point(key, {"bag": "x" * 8192}, {}, np.eye(DIMENSIONS)[:1].tolist())]))
+        assert mapped("/wal/") < 4 << 20
+    async with opened(tmp_path):
+        assert mapped("/segments/") < 4 << 20
 
 
 @pytest.mark.parametrize("victim", ["old", "heir", "both"])

@@ -60,7 +60,9 @@ class Shard:
         for name in KEYWORD_FIELDS:
             engine.update(_UPDATE.create_field_index(name, edge.PayloadSchemaType.Keyword))
         for name in NUMBER_FIELDS:
-            engine.update(_UPDATE.create_field_index(name, edge.PayloadSchemaType.Integer))
+            # Times are asked for by range alone, and a lookup table of them takes 500 bytes a point.
+            numbers = edge.IntegerIndexParams(lookup=name == "position", range=True)
+            engine.update(_UPDATE.create_field_index(name, numbers))
         engine.flush()
         return cls(engine)
 
