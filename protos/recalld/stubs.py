@@ -1,28 +1,40 @@
 """The typed stubs of all services, over one channel."""
 
-from typing import cast
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import grpc
+if TYPE_CHECKING:
+    from recalld.v1.index_pb2_grpc import IndexServiceAsyncStub
+    from recalld.v1.knowledge_pb2_grpc import KnowledgeServiceAsyncStub
+    from recalld.v1.memory_pb2_grpc import MemoryServiceAsyncStub
+    from recalld.v1.profiles_pb2_grpc import ProfilesServiceAsyncStub
+    from recalld.v1.recall_pb2_grpc import RecallServiceAsyncStub
+    from recalld.v1.rules_pb2_grpc import RulesServiceAsyncStub
+    from recalld.v1.topics_pb2_grpc import TopicsServiceAsyncStub
+    from recalld.v1.voice_pb2_grpc import VoiceServiceAsyncStub
 
-from recalld.v1.index_pb2_grpc import IndexServiceStub
-from recalld.v1.knowledge_pb2_grpc import KnowledgeServiceStub
-from recalld.v1.memory_pb2_grpc import MemoryServiceStub
-from recalld.v1.profiles_pb2_grpc import ProfilesServiceStub
-from recalld.v1.recall_pb2_grpc import RecallServiceStub
-from recalld.v1.rules_pb2_grpc import RulesServiceStub
-from recalld.v1.topics_pb2_grpc import TopicsServiceStub
-from recalld.v1.voice_pb2_grpc import VoiceServiceStub
+
+def _stub_of(service: str) -> Any:
+    """Made on first use, since a command that calls one service should not wait for all to load."""
+
+    def make(stubs: "Stubs") -> Any:
+        return getattr(import_module(f"recalld.v1.{service}_pb2_grpc"), f"{service.title()}ServiceStub")(
+            stubs._stubs_channel
+        )
+
+    return cached_property(make)
 
 
 class Stubs:
+    index: "IndexServiceAsyncStub" = _stub_of("index")
+    profiles: "ProfilesServiceAsyncStub" = _stub_of("profiles")
+    topics: "TopicsServiceAsyncStub" = _stub_of("topics")
+    rules: "RulesServiceAsyncStub" = _stub_of("rules")
+    memory: "MemoryServiceAsyncStub" = _stub_of("memory")
+    voice: "VoiceServiceAsyncStub" = _stub_of("voice")
+    knowledge: "KnowledgeServiceAsyncStub" = _stub_of("knowledge")
+    recall: "RecallServiceAsyncStub" = _stub_of("recall")
+
     def __init__(self, channel: object) -> None:
-        # The cast picks the stubs' async types.
-        aio = cast("grpc.aio.Channel", channel)
-        self.index = IndexServiceStub(aio)
-        self.profiles = ProfilesServiceStub(aio)
-        self.topics = TopicsServiceStub(aio)
-        self.rules = RulesServiceStub(aio)
-        self.memory = MemoryServiceStub(aio)
-        self.voice = VoiceServiceStub(aio)
-        self.knowledge = KnowledgeServiceStub(aio)
-        self.recall = RecallServiceStub(aio)
+        self._stubs_channel = channel
