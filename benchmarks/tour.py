@@ -146,6 +146,10 @@ REMOVING = [
     Call("delete_tag", {"name": "tag-{n}"}),
 ]
 
+# What an agent can pile up without end. Rules, registers and assets reach every session, so people keep them few.
+_KEPT_FEW = ("create_profile", "add_asset", "create_rule", "propose_rule", "add_register")
+CROWDING = [call for call in MAKING if call.tool not in _KEPT_FEW]
+
 TOUR = [*MAKING, *READING, *CHANGING, *REMOVING]
 
 

@@ -1,8 +1,9 @@
 """Time every way in, as one profile grows: all tools, the hooks, gRPC, the command line and the dashboard's pages.
 
-    python -m benchmarks.width [--facts 1000 10000 100000] [--rounds 30] [--show 25]
+    python -m benchmarks.width [--facts 1000 10000 100000] [--crowd 10000] [--rounds 30] [--show 25]
 
 Beside its facts, the profile holds one record of every other kind for each 50 facts, up to 200 of each.
+`--crowd` first adds that many of each kind that piles up, such as topics, actions, documents and conflicts.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import psutil
 from benchmarks.corpus import sentences, write_facts
 from benchmarks.harness import Installation, McpClient, scratch_installation
 from benchmarks.hooks import Hooks
-from benchmarks.tour import CHANGING, MAKING, READING, REMOVING, Call, skill_use
+from benchmarks.tour import CHANGING, CROWDING, MAKING, READING, REMOVING, Call, skill_use
 from recalld.v1.memory_pb2 import AddFactRequest
 from recalld.v1.memory_pb2_grpc import MemoryServiceStub
 from recalld.v1.recall_pb2 import RecallRequest
@@ -76,6 +77,10 @@ class Survey:
         self._facts = facts
         # The index tidies itself up after a bulk load.
         time.sleep(5 + facts / 5000)
+
+    def crowd(self, records: int) -> None:
+        for _ in range(records):
+            self._call_tools(CROWDING, {"n": next(self._numbers)})
 
     def measure(self, rounds: int) -> dict[str, float]:
         self._watch = Stopwatch()
@@ -167,6 +172,7 @@ def show(medians: dict[int, dict[str, float]], rows: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--facts", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("--crowd", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--show", type=int, default=90, help="rows for each way in")
     options = parser.parse_args()
@@ -175,6 +181,7 @@ def main() -> None:
     with scratch_installation() as installation, installation.agent(PROFILE) as agent:
         agent.call("create_profile", name=PROFILE, dir=".")
         survey = Survey(installation, agent)
+        survey.crowd(options.crowd)
         for size in sorted(options.facts):
             survey.grow_to(size)
             medians[size] = survey.measure(options.rounds)
