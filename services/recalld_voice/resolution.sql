@@ -13,9 +13,8 @@ SELECT reached.id, slug, exemplars,
     ARRAY(
         SELECT parent_id FROM group_parents WHERE account_id = :account AND group_id = reached.id ORDER BY position
     ) AS parent_ids,
-    (
-        SELECT coalesce(jsonb_agg(jsonb_build_array(id, text, status, extract(epoch FROM deflected_at)) ORDER BY seq), '[]')
-        FROM atom_bindings JOIN atoms USING (account_id)
-        WHERE account_id = :account AND group_id = reached.id AND id = atom_id
+    ARRAY(
+        SELECT (id, text, status, date_part('epoch', deflected_at)) FROM atom_bindings JOIN atoms USING (account_id)
+        WHERE account_id = :account AND group_id = reached.id AND id = atom_id ORDER BY seq
     ) AS atoms
 FROM reached JOIN atom_groups ON account_id = :account AND atom_groups.id = reached.id;
