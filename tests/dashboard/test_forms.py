@@ -188,6 +188,18 @@ async def test_a_document_is_added_edited_moved_and_erased(agent, visitor):
     assert (await agent.get_knowledge(id=moved, profile="thesis"))["document"]["content"] == "# A\nc"
 
 
+async def test_a_text_that_was_not_edited_is_not_saved_again(agent, visitor):
+    document = (await agent.add_knowledge(title="Notes", content="# A\r\nb\r\n"))["document"]["id"]
+    page = await visitor.open(f"knowledge/{document}/edit")
+    await visitor.do(page, "update_document", title="Kept")
+    assert (await agent.get_knowledge(id=document))["document"]["content"] == "# A\r\nb\r\n"
+
+    await agent.update_knowledge(id=document, content="Newer.")
+    await visitor.do(page, "update_document", title="Renamed")
+    stored = (await agent.get_knowledge(id=document))["document"]
+    assert (stored["title"], stored["content"]) == ("Renamed", "Newer.")
+
+
 async def test_saving_a_record_too_long_for_one_page_keeps_its_text(agent, visitor):
     text = "word " * 9000
     document = (await agent.add_knowledge(title="Long", content=text))["document"]["id"]

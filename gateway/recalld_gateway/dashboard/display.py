@@ -2,6 +2,7 @@
 
 import csv
 import difflib
+import hashlib
 import io
 import re
 from collections.abc import Iterable
@@ -93,6 +94,11 @@ def _csv_cell(item: str) -> str:
     return cell.getvalue().removesuffix("\r\n")
 
 
+def fingerprint(text: str) -> str:
+    """It is the same for a text and for what a browser sends back of it, whose line breaks may differ."""
+    return hashlib.sha256(re.sub(r"\r\n?", "\n", str(text)).encode()).hexdigest()[:16]
+
+
 def colour(name: str) -> str:
     return name if _COLOUR.fullmatch(name) else "gray"
 
@@ -111,6 +117,7 @@ FILTERS = {
         changes,
         json_text,
         commas,
+        fingerprint,
         colour,
         record_path,
         revealed,

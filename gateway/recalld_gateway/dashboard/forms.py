@@ -1,6 +1,7 @@
 """What a form does: one RPC, whose arguments are the form's fields.
 
 A field named `tags` holds a whole list, separated by commas. Fields named `tags[]` hold one item each.
+A field is left out if it is still as `NAME.shown` says that it was.
 """
 
 import csv
@@ -18,6 +19,7 @@ from recalld_core.json_text import parse_json
 from recalld_core.wire import to_wire
 from recalld_gateway.arguments import read_arguments
 from recalld_gateway.catalogue import arguments_of
+from recalld_gateway.dashboard.display import fingerprint
 from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
 from recalld_gateway.transfer.api import discard_staged
 
@@ -76,7 +78,7 @@ def arguments_from(form: QueryParams, rpc: Rpc) -> Json:
         name = field.json_name
         if f"{name}[]" in form:
             arguments[name] = [item for item in form.getlist(f"{name}[]") if item.strip()]
-        elif name in form:
+        elif name in form and form.get(f"{name}.shown") != fingerprint(form[name]):
             arguments[name] = _value(field, form[name])
     return arguments
 

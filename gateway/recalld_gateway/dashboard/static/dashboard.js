@@ -78,3 +78,5 @@ document.querySelectorAll("form[data-live]").forEach(followTyping);
 showControls();
 const menu = document.querySelector(".side nav");
 menu.scrollLeft = (menu.querySelector("[aria-current]")?.offsetLeft ?? 0) - menu.clientWidth / 2;
+// On a narrow screen, a graph starts at the record that it is about.
+document.querySelector(".picture .centre")?.scrollIntoView({ block: "nearest", inline: "center" });
