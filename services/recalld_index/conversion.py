@@ -151,15 +151,11 @@ class _Graph:
         return helper.make_model(graph, opset_imports=operator_sets, ir_version=8)
 
     def _layer(self, states: str, name: str, first_token_only: bool) -> str:
-        wanted = self._first(states, self._constant(np.array([1]))) if first_token_only else states
-        attended = self._node(
-            "MultiHeadAttention",
-            self._linear(wanted, f"{name}.attention.self.query"),
-            self._linear(states, f"{name}.attention.self.key"),
-            self._linear(states, f"{name}.attention.self.value"),
-            domain=_FUSED,
-            num_heads=self._config["num_attention_heads"],
-        )
+        if first_token_only:
+            wanted = self._first(states, self._constant(np.array([1])))
+            attended = self._attention_of(wanted, states, f"{name}.attention.self")
+        else:
+            wanted, attended = states, self._attention(states, f"{name}.attention.self")
         states = self._residual(attended, wanted, f"{name}.attention.output")
         # That norm stretches a few channels tenfold. Rounded to one scale with them, the rest would lose their detail.
         gains = np.abs(self._floats(f"{name}.attention.output.LayerNorm.weight"))
@@ -171,12 +167,32 @@ class _Graph:
     def _residual(self, values: str, skipped: str, name: str) -> str:
         return self._add_and_norm(self._linear(values, f"{name}.dense"), skipped, name)
 
+    def _attention(self, states: str, name: str) -> str:
+        """One operator, which shares its work between threads far better than the four of `_attention_of`."""
+        matrix, bias = (
+            np.concatenate([self._floats(f"{name}.{role}.{part}") for role in ("query", "key", "value")])
+            for part in ("weight", "bias")
+        )
+        whole, scales = self._rounded(matrix)
+        rounded = [f"{states}.{part}" for part in ("bytes", "scale", "zero")]
+        self._nodes.append(helper.make_node("DynamicQuantizeLinear", [states], rounded))
+        inputs = (rounded[0], whole, self._constant(bias), rounded[1], scales, "", rounded[2])
+        return self._node("QAttention", *inputs, domain=_FUSED, num_heads=self._config["num_attention_heads"])
+
+    def _attention_of(self, wanted: str, states: str, name: str) -> str:
+        roles = {"query": wanted, "key": states, "value": states}
+        inputs = [self._linear(values, f"{name}.{role}") for role, values in roles.items()]
+        return self._node("MultiHeadAttention", *inputs, domain=_FUSED, num_heads=self._config["num_attention_heads"])
+
     def _linear(self, values: str, name: str, input_scales: NDArray[np.float32] | float = 1.0) -> str:
-        matrix = (self._floats(f"{name}.weight") * input_scales).T
-        scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / _LARGEST_WEIGHT
-        whole = self._constant(np.round(matrix / scales).astype(np.int8))
+        whole, scales = self._rounded(self._floats(f"{name}.weight") * input_scales)
         bias = self._constant(self._floats(f"{name}.bias"))
-        return self._node("DynamicQuantizeMatMul", values, whole, self._constant(scales), "", bias, domain=_FUSED)
+        return self._node("DynamicQuantizeMatMul", values, whole, scales, "", bias, domain=_FUSED)
+
+    def _rounded(self, weights: NDArray[Any]) -> tuple[str, str]:
+        """Whole numbers with a column for each output, and each column's scale."""
+        scales = np.maximum(np.abs(weights).max(axis=1), 1e-12) / _LARGEST_WEIGHT
+        return self._constant(np.round(weights.T / scales).astype(np.int8)), self._constant(scales)
 
     def _add_and_norm(self, values: str, added: str, name: str) -> str:
         scale, bias = (self._constant(self._floats(f"{name}.LayerNorm.{part}")) for part in ("weight", "bias"))

@@ -18,7 +18,7 @@ TOKENIZER = "tokenizer"
 SHAPE = "shape.json"
 
 # Raise it when the converted files change: models are then converted, and indexes rebuilt, again.
-_FORMAT = 4
+_FORMAT = 5
 _WEIGHTS = "model.safetensors"
 _REQUIRED = ("config.json", "tokenizer.json", _WEIGHTS)
 _OPTIONAL = ("modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
