@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from recalld_index.context import REACH
-from recalld_index.store import ByMeaning, Card, Hit, Lookup, OneOf, Selection, Store
+from recalld_index.store import ByMeaning, Hit, Lookup, OneOf, Selection, Store
 
 # Fixed, so that the order of the first hits does not depend on how many are asked for.
 DEPTH = 20
@@ -17,9 +17,10 @@ _WIDE_STRIDE = 32
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
-    # Records that are not embedded yet have none.
-    cosines: dict[Card, float]
-    keyword_scores: dict[Card, float]
+    # With their cosines, in writing order.
+    embedded: list[Hit]
+    # With their keyword scores, best first. Some may not be embedded yet.
+    by_terms: list[Hit]
     stride: int
     # Further records by cosine, to fill a long page.
     reserve: list[Hit]
@@ -41,8 +42,9 @@ async def gather(store: Store, selection: Selection, meaning: ByMeaning, by_term
     if others and len(nearest) >= DEPTH and sum(card.position in near for card, _ in others[0]) < 0.6 * len(near):
         stride = _WIDE_STRIDE
         others += await store.search([at(_around(seeds, stride))])
-    cosines = {card: score for hits in (nearest[:DEPTH], *others) for card, score in hits}
-    return Candidates(cosines, dict(by_terms), stride, nearest[DEPTH:])
+    embedded = {hit[0].key: hit for hits in (nearest[:DEPTH], *others) for hit in hits}
+    reserve = [hit for hit in nearest[DEPTH:] if hit[0].key not in embedded]
+    return Candidates(sorted(embedded.values()), by_terms, stride, reserve)
 
 
 def _around(seeds: list[int], stride: int) -> set[int]:

@@ -25,11 +25,11 @@ class Context:
         # Each profile's records of each type are a series, set far from the others.
         starts = {series: number << 50 for number, series in enumerate({card.series for card in cards})}
         places = np.array([starts[card.series] + card.position for card in cards])
-        holds = bags.membership()
+        shared = bags.shared(REACH)
         self._bonds: dict[int, Floats] = {}
         for step in range(1, min(REACH + 1, len(cards))):
             gaps = places[step:] - places[:-step]
-            overlap = (holds[step:] & holds[:-step]).sum(axis=1) / np.sqrt(bags.sizes[step:] * bags.sizes[:-step])
+            overlap = shared[step - 1, :-step] / np.sqrt(bags.sizes[step:] * bags.sizes[:-step])
             related = np.minimum(np.maximum(overlap - _UNRELATED, 0) / (_RELATED - _UNRELATED), 1)
             self._bonds[step] = (related * ((gaps > 0) & (gaps <= REACH * stride))).astype(np.float32)
             if step == 1:

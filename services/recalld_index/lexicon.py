@@ -19,30 +19,34 @@ _LONGEST_TEXT = 8000
 # Unrelated tokens reach this cosine by chance.
 _CHANCE = 0.2
 _SKETCH_LENGTH = 127
+_ROW_BITS = 16
 
 
 @dataclass(frozen=True, slots=True)
 class Bags:
     """The bags of several records, end to end. None is empty."""
 
-    # Each distinct token once.
     tokens: Bag
-    # For each token of each bag, its place in `tokens`.
-    places: NDArray[np.intp]
     starts: NDArray[np.intp]
     sizes: NDArray[np.intp]
 
     @classmethod
     def unpack(cls, raw: Sequence[bytes]) -> "Bags":
-        sizes = np.fromiter(map(len, raw), np.intp, len(raw)) // 4
-        tokens, places = np.unique(np.frombuffer(b"".join(raw), "<u4"), return_inverse=True)
-        return cls(tokens, places, sizes.cumsum() - sizes, sizes)
+        sizes = np.fromiter(map(len, raw), np.intp, len(raw)) >> 2
+        return cls(np.frombuffer(b"".join(raw), "<u4"), sizes.cumsum() - sizes, sizes)
 
-    def membership(self) -> NDArray[np.bool_]:
-        """Whether each record, by row, holds each of `tokens`."""
-        holds = np.zeros((len(self.sizes), len(self.tokens)), np.bool_)
-        holds[np.arange(len(self.sizes)).repeat(self.sizes), self.places] = True
-        return holds
+    def shared(self, reach: int) -> NDArray[np.intp]:
+        """How many tokens each bag, by column, shares with the next bag, with the one after that, and so on."""
+        count = len(self.sizes)
+        # In this order, the bags that hold one token stand side by side, and their marks differ by their distance.
+        marks = self.tokens.astype(np.intp) << _ROW_BITS | np.arange(count).repeat(self.sizes)
+        marks.sort()
+        cells = []
+        for step in range(1, reach + 1):
+            distances = marks[step:] - marks[:-step]
+            [near] = (distances <= reach).nonzero()
+            cells.append((distances[near] - 1) * count + (marks[near] & (1 << _ROW_BITS) - 1))
+        return np.bincount(np.concatenate(cells), minlength=reach * count).reshape(reach, count)
 
 
 class Lexicon:
@@ -60,7 +64,7 @@ class Lexicon:
     def matches(self, bag: Bag, others: Bags) -> Floats:
         """How well each of the others, by row, matches each token of the bag: from 0 to 1."""
         ours, theirs = (self._sketches.take(tokens, axis=0).astype(np.float32) for tokens in (bag, others.tokens))
-        best = np.maximum.reduceat((ours @ theirs.T).take(others.places, axis=1), others.starts, axis=1).T
+        best = np.maximum.reduceat(ours @ theirs.T, others.starts, axis=1).T
         matches: Floats = np.maximum(best / _SKETCH_LENGTH**2 - _CHANCE, 0, dtype=np.float32)
         matches /= 1 - _CHANCE
         return matches

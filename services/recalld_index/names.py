@@ -6,7 +6,7 @@ left out of the vector, and favours the records that name it early, which are th
 
 import time
 from collections import Counter
-from collections.abc import Set
+from functools import lru_cache
 
 from recalld.v1.index_pb2 import RECORD_TYPE_FACT
 from recalld_index.keywords import content_words, name_terms
@@ -28,7 +28,8 @@ def first_names(text: str) -> list[int]:
     return list(names)[: len(_PROMINENCE)]
 
 
-def prominence(wanted: Set[int], names: tuple[int, ...]) -> float:
+@lru_cache(maxsize=4096)
+def prominence(wanted: frozenset[int], names: tuple[int, ...]) -> float:
     for name, weight in zip(names, _PROMINENCE, strict=False):
         if name in wanted:
             return weight
@@ -40,12 +41,12 @@ class SharedNames:
         self._store = store
         self._known: dict[str, tuple[float, set[int]]] = {}
 
-    async def split(self, query: str, owner: str) -> tuple[str, set[int]]:
+    async def split(self, query: str, owner: str) -> tuple[str, frozenset[int]]:
         """The query without the owner's shared names, and those names. A query of nothing else stays whole."""
         words = query.split()
-        named = {term for word in words for term in name_terms(word)}
+        named = frozenset(term for word in words for term in name_terms(word))
         if not named or not (shared := named & await self._of(owner)):
-            return query, set()
+            return query, frozenset()
         rest = " ".join(word for word in words if not (terms := name_terms(word)) or not shared.issuperset(terms))
         return rest if content_words(rest) else query, shared
 

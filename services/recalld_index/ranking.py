@@ -1,23 +1,25 @@
 """SearchRecords: one ranking by meaning, keywords and context. docs/search.md describes the method."""
 
 from itertools import islice
-from operator import itemgetter
 
 from recalld.v1.index_pb2 import Match, SearchRecordsRequest
 from recalld_core.caller import caller
 from recalld_index import candidates, scoring
 from recalld_index.calibration import RELEVANT, Scale
 from recalld_index.embedder import Embedder
-from recalld_index.keywords import count_terms
+from recalld_index.keywords import content_words, count_terms
 from recalld_index.lexicon import Lexicon
 from recalld_index.names import SharedNames
 from recalld_index.queries import Part, parts_of
 from recalld_index.records import match_of, owner, visible
+from recalld_index.scoring import Scored
 from recalld_index.store import ByMeaning, ByTerms, Hit, Lookup, Selection, Store
 
 _DEFAULT_LIMIT = 10
 _MOST_TERMS = 128
-_PASTED_DISCOUNT = 0.08
+_PASTED_DISCOUNT = 0.04
+# Shared words put related records in order, but a prompt on another subject has some too. So relevance is mostly cosine.
+_COSINE_SHARE = 0.75
 # Once a prompt has one relevant record, others may fall this far short of the floor.
 _COMPANION_ALLOWANCE = 0.05
 
@@ -35,13 +37,14 @@ class Ranker:
         parts = parts_of(request.query)
         if request.keywords_only:
             hits = await self._by_terms(" ".join(part.keywords for part in parts), selection, limit)
-        else:
-            hits = [hit for part in parts for hit in await self._rank(part, selection, limit)]
-            hits = _best_first(hits)[:limit]
-            hits = _relevant(hits) if request.relevant_only else hits
-        return list(map(match_of, hits))
+            return [match_of(card, score) for card, score in hits]
+        if request.relevant_only:
+            # The vector of "what about that?" lies near every short record.
+            parts = [part for part in parts if content_words(part.meaning)]
+        scored = [hit for part in parts for hit in await self._rank(part, selection, limit)]
+        return _best(_relevant(scored) if request.relevant_only else scored, limit)
 
-    async def _rank(self, part: Part, selection: Selection, limit: int) -> list[Hit]:
+    async def _rank(self, part: Part, selection: Selection, limit: int) -> list[Scored]:
         text, names = await self._names.split(part.meaning, owner(caller().profile_id))
         # The embedder's thread works while the store looks for the keywords.
         embedding = self._embedder.embed(text)
@@ -49,8 +52,10 @@ class Ranker:
         bag = self._lexicon.bag(text)
         meaning = ByMeaning((await embedding)[0].tolist())
         found = await candidates.gather(self._store, selection, meaning, by_terms, limit)
-        scores = scoring.score(found, self._scale, self._lexicon, bag, names)
-        return [(card, score - _PASTED_DISCOUNT * part.pasted) for card, score in scores.items()]
+        scored = scoring.score(found, self._scale, self._lexicon, bag, names)
+        if part.pasted:
+            return [(score - _PASTED_DISCOUNT, card, cosine - _PASTED_DISCOUNT) for score, card, cosine in scored]
+        return scored
 
     async def _by_terms(self, text: str, selection: Selection, limit: int) -> list[Hit]:
         terms = dict.fromkeys(islice(await count_terms(text), _MOST_TERMS), 1.0)
@@ -60,15 +65,20 @@ class Ranker:
         return hits
 
 
-def _best_first(hits: list[Hit]) -> list[Hit]:
-    """Each record once, at its best score. Of equals, the later one comes first."""
-    best: dict[int, Hit] = {}
-    for hit in sorted(hits, key=itemgetter(1, 0), reverse=True):
-        best.setdefault(hit[0].key, hit)
+def _best(scored: list[Scored], limit: int) -> list[Match]:
+    """Each record once, at its best score."""
+    best: dict[int, Match] = {}
+    for score, card, _ in sorted(scored, reverse=True):
+        if len(best) == limit:
+            break
+        if card.key not in best:
+            best[card.key] = match_of(card, score)
     return list(best.values())
 
 
-def _relevant(hits: list[Hit]) -> list[Hit]:
-    if not hits or hits[0][1] < RELEVANT:
+def _relevant(scored: list[Scored]) -> list[Scored]:
+    relevances = [_COSINE_SHARE * cosine + (1 - _COSINE_SHARE) * score for score, _, cosine in scored]
+    if max(relevances, default=0) < RELEVANT:
         return []
-    return [(card, score) for card, score in hits if score >= RELEVANT - _COMPANION_ALLOWANCE]
+    floor = RELEVANT - _COMPANION_ALLOWANCE
+    return [hit for hit, relevance in zip(scored, relevances, strict=True) if relevance >= floor]

@@ -5,7 +5,7 @@ import time
 
 from recalld.v1.index_pb2 import IndexRecord, Match, RecordFilter
 from recalld_core.caller import caller
-from recalld_index.store import Between, Condition, Hit, OneOf, Payload, Selection
+from recalld_index.store import Between, Card, Condition, OneOf, Payload, Selection
 
 _NEVER = 1 << 62
 
@@ -35,8 +35,7 @@ def is_embedded(payload: Payload) -> bool:
     return "bag" in payload
 
 
-def match_of(hit: Hit) -> Match:
-    card, score = hit
+def match_of(card: Card, score: float) -> Match:
     return Match(id=card.id, type=card.type, score=score)  # type: ignore[arg-type]
 
 

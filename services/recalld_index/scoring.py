@@ -1,6 +1,6 @@
 """A candidate's score: its cosine, plus a few kinds of further evidence. Scores compare between queries."""
 
-from collections.abc import Set
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,15 +20,24 @@ _NEIGHBOURS_WORDS = 0.75
 _NEIGHBOURS_MEANING = 0.6
 # The share of a question's lead over other candidates that goes to the record after it.
 _ANSWER = 0.3
+# What a good hit's score has beyond its cosine.
+_USUAL_EVIDENCE = 0.1
+
+# A record's score, the record, and its cosine. They sort from the worst, and of equals the earlier, to the best.
+Scored = tuple[float, Card, float]
 
 
-def score(candidates: Candidates, scale: Scale, lexicon: Lexicon, bag: Bag, names: Set[int]) -> dict[Card, float]:
-    scores = {card: scale.level(cosine) for card, cosine in candidates.reserve}
-    scores |= {card: _without_vectors(score) for card, score in candidates.keyword_scores.items() if not card.bag}
-    if cards := sorted(candidates.cosines):
-        cosines = scale.level(np.array([candidates.cosines[card] for card in cards], np.float32))
-        scores.update(zip(cards, _embedded(cards, cosines, candidates, lexicon, bag, names).tolist(), strict=True))
-    return scores
+def score(candidates: Candidates, scale: Scale, lexicon: Lexicon, bag: Bag, names: frozenset[int]) -> list[Scored]:
+    scored = [(level := scale.level(cosine), card, level) for card, cosine in candidates.reserve]
+    for card, keyword_score in candidates.by_terms:
+        if not card.bag:
+            scored.append((guess := _without_vectors(keyword_score), card, guess - _USUAL_EVIDENCE))
+    if candidates.embedded:
+        cards, found = zip(*candidates.embedded, strict=True)
+        cosines = scale.level(np.array(found, np.float32))
+        scores = _embedded(cards, cosines, candidates, lexicon, bag, names)
+        scored += zip(scores.tolist(), cards, cosines.tolist(), strict=True)
+    return scored
 
 
 def _without_vectors(keyword_score: float) -> float:
@@ -37,11 +46,12 @@ def _without_vectors(keyword_score: float) -> float:
 
 
 def _embedded(
-    cards: list[Card], cosines: Floats, candidates: Candidates, lexicon: Lexicon, bag: Bag, names: Set[int]
+    cards: Sequence[Card], cosines: Floats, candidates: Candidates, lexicon: Lexicon, bag: Bag, names: frozenset[int]
 ) -> Floats:
     # A record outside a full list of keyword hits may have only just missed it.
-    unlisted = min(candidates.keyword_scores.values()) if len(candidates.keyword_scores) == DEPTH else 0
-    keywords = np.array([candidates.keyword_scores.get(card, unlisted) for card in cards], np.float32)
+    unlisted = candidates.by_terms[-1][1] if len(candidates.by_terms) == DEPTH else 0
+    listed = {card.key: keyword_score for card, keyword_score in candidates.by_terms}
+    keywords = np.array([listed.get(card.key, unlisted) for card in cards], np.float32)
     asks = np.array([card.asks for card in cards])
     bags = Bags.unpack([card.bag for card in cards])
     matches = lexicon.matches(bag, bags)

@@ -33,7 +33,7 @@ class Similarity:
             for card, cosine in hits
         ]
         alike = sorted((hit for hit in scored if hit[1] >= likeness.threshold), key=lambda hit: -hit[1])
-        return list(map(match_of, alike[:limit]))
+        return [match_of(card, score) for card, score in alike[:limit]]
 
 
 def _shared_frame(ours: set[int], bag: bytes) -> float:

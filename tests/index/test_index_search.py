@@ -175,7 +175,7 @@ async def test_odd_texts_are_stored_and_searched(index, query):
 async def test_a_prompt_gets_only_records_that_bear_on_it(index):
     await index.put_texts(**FACTS)
     assert await index.search("which port does staging use?", relevant_only=True) == ["staging"]
-    for prompt in ("thanks", "go on", "", "explain merge sort"):
+    for prompt in ("thanks", "go on", "", "what about that?", "explain merge sort"):
         assert await index.search(prompt, relevant_only=True) == []
 
 
