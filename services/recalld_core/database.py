@@ -56,7 +56,7 @@ class Querier(ABC):
 
 
 class Transaction(Querier):
-    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]", receipt: Receipt | None) -> None:
+    def __init__(self, connection: "asyncpg.Connection[Row]", receipt: Receipt | None) -> None:
         self.connection = connection
         self._receipt = receipt
 
@@ -72,21 +72,15 @@ class Transaction(Querier):
 
 
 class Database(Querier):
-    def __init__(self, pool: Pool, service: str) -> None:
-        self._pool = pool
+    def __init__(self, settings: Settings, service: str) -> None:
+        self._pool = Pool(settings.postgres_url.get_secret_value(), schema_of(service), settings.pool_size)
         self._service = service
         self._answered_at = 0.0
         # Workers that poll take turns, or each would keep a connection open.
         self.polling = asyncio.Lock()
 
-    @classmethod
-    async def open(cls, settings: Settings, service: str) -> "Database":
-        pool = Pool(settings.postgres_url.get_secret_value(), schema_of(service), settings.pool_size)
-        await pool
-        return cls(pool, service)
-
-    async def close(self) -> None:
-        self._pool.terminate()
+    def close(self) -> None:
+        self._pool.close()
 
     async def answers(self) -> bool:
         if time.monotonic() - self._answered_at > _ANSWER_SECONDS:
@@ -124,16 +118,18 @@ class Database(Querier):
                 receipt.written = True
 
     @asynccontextmanager
-    async def _connection(self) -> AsyncIterator["asyncpg.pool.PoolConnectionProxy[Row]"]:
+    async def _connection(self) -> AsyncIterator["asyncpg.Connection[Row]"]:
         try:
-            async with self._pool.acquire() as connection:
-                try:
-                    yield connection
-                    self._answered_at = time.monotonic()
-                except asyncio.CancelledError:
-                    # Tidying up would wait for the server, which may be why the call ran out of time.
-                    _drop(connection)
-                    raise
+            connection = await self._pool.take()
+            try:
+                yield connection
+                self._answered_at = time.monotonic()
+            except asyncio.CancelledError:
+                # Tidying up would wait for the server, which may be why the call ran out of time.
+                connection.terminate()
+                raise
+            finally:
+                self._pool.give_back(connection)
         except _LOST:
             raise unavailable("The database") from None
         except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
@@ -172,10 +168,3 @@ def on_violation(constraint: str, refusal: RecalldError) -> Iterator[None]:
 
 def _constraint(error: asyncpg.PostgresError) -> str | None:
     return error.as_dict().get("constraint_name")
-
-
-def _drop(connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
-    try:
-        connection.terminate()
-    except asyncpg.InterfaceError:
-        return  # It was closed already.

@@ -1,6 +1,10 @@
-"""A pool of Postgres connections that grows for a burst, and shrinks to what a prompt needs."""
+"""A pool of Postgres connections that grows for a burst, and shrinks to what a prompt needs.
 
-from typing import TYPE_CHECKING
+asyncpg's own pool starts a task and a timer each time that it lends, which costs as much as a small query.
+"""
+
+import asyncio
+import time
 
 import asyncpg
 import orjson
@@ -8,8 +12,6 @@ import orjson
 # A connection holds up to 7 MiB in the server, and opening one costs more than a recall.
 _KEPT = 2
 _SPARE_SECONDS = 15
-# A connection is renewed after this many, which empties the server's caches.
-_MOST_QUERIES = 1_000_000
 
 _SESSION_SETTINGS = {
     "jit": "off",
@@ -18,40 +20,62 @@ _SESSION_SETTINGS = {
     "idle_in_transaction_session_timeout": "30s",
 }
 
-if TYPE_CHECKING:
-    _Base = asyncpg.Pool[asyncpg.Record]
-else:
-    _Base = asyncpg.Pool
 
+class Pool:
+    """Nothing may set a session's state, since connections are lent again as they come back."""
 
-class Pool(_Base):
     def __init__(self, url: str, schema: str, size: int) -> None:
-        super().__init__(
-            url,
-            min_size=0,
-            max_size=size,
-            max_queries=_MOST_QUERIES,
-            max_inactive_connection_lifetime=_SPARE_SECONDS,
-            # The first prompt after a pause would otherwise prepare its statements again.
-            max_cached_statement_lifetime=0,
-            init=_speak_json,
-            reset=_keep_session,
-            server_settings={**_SESSION_SETTINGS, "search_path": schema},
-            loop=None,
-            connection_class=asyncpg.Connection,
-            record_class=asyncpg.Record,
-        )
+        self._url = url
+        self._settings = {**_SESSION_SETTINGS, "search_path": schema}
+        self._turns = asyncio.Semaphore(size)
+        self._lent: set[asyncpg.Connection[asyncpg.Record]] = set()
+        # With the time that each came back, the latest last.
+        self._idle: list[tuple[asyncpg.Connection[asyncpg.Record], float]] = []
+        self._shrinking: asyncio.TimerHandle | None = None
 
-    def get_min_size(self) -> int:
-        """Idle connections close down to this. `min_size` would also open them, and fail while Postgres is away."""
-        return _KEPT
+    async def take(self) -> "asyncpg.Connection[asyncpg.Record]":
+        await self._turns.acquire()
+        try:
+            while self._idle and self._idle[-1][0].is_closed():
+                self._idle.pop()[0].terminate()
+            connection = self._idle.pop()[0] if self._idle else await self._connect()
+        except BaseException:
+            self._turns.release()
+            raise
+        self._lent.add(connection)
+        return connection
 
+    def give_back(self, connection: "asyncpg.Connection[asyncpg.Record]") -> None:
+        self._lent.remove(connection)
+        self._turns.release()
+        if connection.is_closed() or connection.is_in_transaction():
+            connection.terminate()
+            return
+        self._idle.append((connection, time.monotonic()))
+        if len(self._idle) > _KEPT and not self._shrinking:
+            self._shrink()
 
-async def _speak_json(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    await connection.set_type_codec(
-        "jsonb", schema="pg_catalog", encoder=lambda value: orjson.dumps(value).decode(), decoder=orjson.loads
-    )
+    def close(self) -> None:
+        for connection in (*self._lent, *dict(self._idle)):
+            connection.terminate()
+        self._idle.clear()
 
+    def _shrink(self) -> None:
+        self._shrinking = None
+        while len(self._idle) > _KEPT:
+            if (wait := self._idle[0][1] + _SPARE_SECONDS - time.monotonic()) > 0:
+                self._shrinking = asyncio.get_running_loop().call_later(wait, self._shrink)
+                return
+            self._idle.pop(0)[0].terminate()
 
-async def _keep_session(connection: "asyncpg.Connection[asyncpg.Record]") -> None:
-    """Skip the pool's reset, which doubles the cost of a read. Nothing sets session state."""
+    async def _connect(self) -> "asyncpg.Connection[asyncpg.Record]":
+        # Statements never expire: the first prompt after a pause would prepare its own again.
+        connection = await asyncpg.connect(self._url, server_settings=self._settings, max_cached_statement_lifetime=0)
+        try:
+            await connection.set_type_codec(
+                "jsonb", schema="pg_catalog", encoder=lambda value: orjson.dumps(value).decode(), decoder=orjson.loads
+            )
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection

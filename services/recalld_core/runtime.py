@@ -39,8 +39,8 @@ class Runtime(AsyncExitStack):
 
     async def open_database(self, service: str) -> Database:
         """Connect to a service's own schema, and bring it up to date."""
-        database = await Database.open(self.settings, service)
-        self.push_async_callback(database.close)
+        database = Database(self.settings, service)
+        self.callback(database.close)
         await migrate(database, service, self.settings.postgres_wait)
         self.databases[service] = database
         return database

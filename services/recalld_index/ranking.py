@@ -18,7 +18,7 @@ from recalld_index.store import ByMeaning, ByTerms, Hit, Lookup, Selection, Stor
 _DEFAULT_LIMIT = 10
 _MOST_TERMS = 128
 _PASTED_DISCOUNT = 0.04
-# Shared words put related records in order, but a prompt on another subject has some too. So relevance is mostly cosine.
+# Shared words put related records in order, but a prompt on another subject has some too. So meaning counts most.
 _COSINE_SHARE = 0.75
 # Once a prompt has one relevant record, others may fall this far short of the floor.
 _COMPANION_ALLOWANCE = 0.05

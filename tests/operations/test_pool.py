@@ -6,19 +6,36 @@ from tests.support.waiting import eventually
 
 async def test_a_pool_shrinks_after_a_burst_and_keeps_the_connections_of_a_prompt(cluster, monkeypatch):
     monkeypatch.setattr(pool, "_SPARE_SECONDS", 0.05)
-    connections = await pool.Pool(cluster.postgres_url, "public", 6)
+    connections = pool.Pool(cluster.postgres_url, "public", 6)
 
-    async def backends(count):
-        held = [await connections.acquire() for _ in range(count)]
-        pids = {connection.get_server_pid() for connection in held}
-        await asyncio.gather(*map(connections.release, held))
-        return pids
+    async def lent(count):
+        held = {await connections.take() for _ in range(count)}
+        for connection in held:
+            connections.give_back(connection)
+        return held
+
+    in_burst = await lent(6)
 
     async def shrunk():
-        return connections.get_size() <= 2
+        return sum(not connection.is_closed() for connection in in_burst) <= 2
 
-    in_burst = await backends(6)
     await eventually(shrunk)
     await asyncio.sleep(0.3)
-    assert await backends(2) < in_burst
-    await connections.close()
+    assert await lent(2) < in_burst
+    connections.close()
+
+
+async def test_a_full_pool_makes_callers_wait_and_never_lends_an_open_transaction(cluster):
+    connections = pool.Pool(cluster.postgres_url, "public", 1)
+    first = await connections.take()
+    await first.execute("BEGIN")
+    gone, waiting = (asyncio.create_task(connections.take()) for _ in range(2))
+    await asyncio.sleep(0.05)
+    assert not waiting.done()
+    gone.cancel()
+    connections.give_back(first)
+    second = await waiting
+    assert first.is_closed()
+    assert await second.fetchval("SELECT 1") == 1
+    connections.close()
+    assert second.is_closed()
