@@ -68,3 +68,9 @@ async def test_a_long_record_and_a_long_item_of_its_list_get_a_page_each(agent):
     first = fitting(await agent.get_persona(subject=contact))
     [trait] = fitting(await agent.get_persona(subject=contact, cursor=first["nextCursor"]))["traits"]
     assert (first["summary"], trait["content"]) == (old, new)
+
+
+async def test_repeats_of_a_fact_cannot_pile_up_tags_without_end(agent):
+    fact = (await agent.fact_add(content="Port 1.", tags=LONG_TAGS))["fact"]["id"]
+    assert (await agent.refused("fact_add", content="Port 1.", tags=["one more"]))["code"] == "TOO_LARGE"
+    assert (await agent.fact_get(id=fact))["fact"]["tags"] == LONG_TAGS
