@@ -96,6 +96,14 @@ class Client:
     def origin(self) -> dict[str, Any]:
         return {**self._origin, "place": self._look()}
 
+    def server_url(self) -> str:
+        """Where a browser finds the server that has just answered."""
+        if self._login:
+            return self._login["url"]
+        launch = Launch.last(self._home)
+        assert launch
+        return launch.url
+
     def rule_shelf(self) -> RuleShelf:
         return RuleShelf(self._home, self._look().get("folder", ""), self._origin["profile"], self._login_digest)
 

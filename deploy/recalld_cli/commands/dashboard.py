@@ -25,17 +25,10 @@ def dashboard(open_browser: bool) -> None:
 
 def _new_link(home: Home) -> str:
     from recalld_cli.client import Client
-    from recalld_cli.local.launch import Launch
 
     client = Client(home)
     status, body = client.post("/api/dashboard/link", json.dumps(client.origin()).encode())
     reply = json.loads(body)
     if status != 200:
         raise CommandError(reply["error"]["message"])
-    if home.login.exists():
-        server = json.loads(home.login.read_bytes())["url"]
-    else:
-        launch = Launch.last(home)
-        assert launch
-        server = launch.url
-    return f"{server}{reply['path']}"
+    return f"{client.server_url()}{reply['path']}"
