@@ -20,7 +20,8 @@ _SETTINGS = {
     "listen_addresses": "",
     "port": _PORT,
     "unix_socket_permissions": "0700",
-    "shared_buffers": "32MB",
+    # The system caches the files as well.
+    "shared_buffers": "16MB",
     # A connection keeps these for good once an import has filled them.
     "temp_buffers": "1MB",
     "max_wal_size": "256MB",
@@ -43,7 +44,8 @@ _SETTINGS = {
 def engine_environment() -> dict[str, str]:
     """For Postgres and Valkey: free of the user's locale, Postgres variables and secrets."""
     kept = {name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")}
-    return kept | {"LC_ALL": "C", "TZ": "UTC"}
+    # glibc would otherwise raise its thresholds after one large sort, and let that connection keep the memory.
+    return kept | {"LC_ALL": "C", "TZ": "UTC", "MALLOC_TRIM_THRESHOLD_": "1048576", "MALLOC_MMAP_THRESHOLD_": "524288"}
 
 
 class Cluster:
