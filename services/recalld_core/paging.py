@@ -24,6 +24,7 @@ MAX_LIMIT = 500
 _ROOM = MAX_RESULT_CHARACTERS - 4000
 # No record grows more than this from protobuf to JSON, so a short page need not be measured.
 _MOST_GROWTH = 10
+_LONGEST_ESCAPE = len(r"\u0000")
 
 
 class Page(Generic[Position]):
@@ -109,6 +110,6 @@ def count_fitting(items: Sequence[Message], room: int) -> int:
 
 def start_fitting(text: str, room: int) -> str:
     """A text, or a start of it, that fits in `room` characters of JSON."""
-    while (length := len(dumps(text))) > room:
+    while len(text) * _LONGEST_ESCAPE > room - len('""') and (length := len(dumps(text))) > room:
         text = text[: len(text) * room // length - 1]
     return text

@@ -6,9 +6,9 @@ from recalld_index.context import REACH
 from recalld_index.store import ByMeaning, Hit, Lookup, OneOf, Selection, Store
 
 # Fixed, so that the order of the first hits does not depend on how many are asked for.
-DEPTH = 20
+DEPTH = 14
 
-_SEEDS = 8
+_SEEDS = 5
 # Facts, actions and sections are numbered apart, so a position may have one of each.
 _SERIES = 3
 # Positions are shared with other profiles. Where these write at the same time, a profile's own lie further apart.

@@ -71,6 +71,8 @@ def _session(folder: Path, threads: int) -> onnxruntime.InferenceSession:
     # The graph is fused already, and a memory plan would be kept for each length of text.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False
+    # An arena would keep what the longest text took.
+    options.enable_cpu_mem_arena = False
     # An idle thread would otherwise spin on, and take its core from the search that follows.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(folder / GRAPH, options, providers=["CPUExecutionProvider"])

@@ -19,5 +19,5 @@ ORDER BY chunk LIMIT :limit;
 
 -- name: tag_counts
 SELECT tag_id, count(*) AS documents FROM documents, unnest(tag_ids) AS tag_id
-WHERE account_id = :account AND profile_id = :profile
+WHERE account_id = :account AND profile_id = :profile AND tag_ids <> '{}'
 GROUP BY tag_id;

@@ -12,7 +12,7 @@ from recalld_core.messages import value_of
 from recalld_core.queries import Queries
 from recalld_core.tagging import register_tags, tag_names
 from recalld_memory.change import LIVE_STATES, Change, NewFact
-from recalld_memory.store import Store
+from recalld_memory.store import Store, others_than
 
 sql = Queries(__name__)
 
@@ -44,8 +44,8 @@ class DerivedFacts:
         compare = change.indexed and caller().surface != "service"
         results = []
         for key, fact in zip(facts, await self._store.show(list(facts.values())), strict=True):
-            matches = await self._store.look_for_similar(fact.content) if compare and key in added else []
-            similar = await self._store.similar_facts(matches, fact.id)
+            alike = await self._store.look_for_similar(fact.content) if compare and key in added else []
+            similar = others_than(fact.id, alike)
             results.append(pb.DerivedFactResult(fact=fact, created=key in added and added[key][1], similar=similar))
         return pb.SetDerivedFactsResponse(results=results)
 

@@ -13,7 +13,7 @@ from recalld_core.queries import Queries
 from recalld_core.redaction import redact
 from recalld_core.tagging import register_tags, tag_filter
 from recalld_memory.change import LIVE_STATES, Change, NewFact, find_fact
-from recalld_memory.store import Store
+from recalld_memory.store import Store, others_than
 from recalld_memory.subjects import lookup_contact, own_contact_id, subject_id
 
 sql = Queries(__name__)
@@ -44,7 +44,7 @@ class Facts:
         return pb.AddFactResponse(
             fact=await self._store.show_one(fact),
             created=created,
-            similar=await self._store.similar_facts(await search, fact["id"]),
+            similar=others_than(fact["id"], await search),
             group=fact["conflict_id"],
             redacted=redacted,
             indexed=change.indexed,

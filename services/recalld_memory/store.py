@@ -66,26 +66,29 @@ class Store:
     async def show_one(self, row: Row) -> pb.Fact:
         return (await self.show([row]))[0]
 
-    def look_for_similar(self, text: str) -> "asyncio.Task[Sequence[index_pb2.Match]]":
+    def look_for_similar(self, text: str) -> "asyncio.Task[list[pb.SimilarFact]]":
         """Start the search now: embedding takes longer than the write, and the write's push reuses it."""
         return asyncio.create_task(self._find_similar(text))
 
-    async def similar_facts(self, matches: Sequence[index_pb2.Match], fact_id: str) -> list[pb.SimilarFact]:
-        ids = [match.id for match in matches if match.id != fact_id]
-        facts = {row["id"]: row for row in await self.db.all(sql.summaries, ids=ids)} if ids else {}
-        return [
-            from_row(pb.SimilarFact, fact, summary=one_line(fact["content"]), similarity=match.score)
-            for match in matches
-            if (fact := facts.get(match.id))
-        ][:MAX_SIMILAR]
-
-    async def _find_similar(self, text: str) -> Sequence[index_pb2.Match]:
+    async def _find_similar(self, text: str) -> list[pb.SimilarFact]:
+        # The fact with this text may be among them.
         request = index_pb2.FindSimilarRequest(text=text, type=index_pb2.RECORD_TYPE_FACT, limit=MAX_SIMILAR + 1)
         try:
-            return (await self.peers.index.FindSimilar(request, timeout=time_left() / 2)).matches
+            matches = (await self.peers.index.FindSimilar(request, timeout=time_left() / 2)).matches
+            scores = {match.id: match.score for match in matches}
+            facts = {row["id"]: row for row in await self.db.all(sql.summaries, ids=list(scores))} if scores else {}
         except RecalldError:
             # The write goes on without the index, and says so in `indexed`.
             return []
+        return [
+            pb.SimilarFact(id=fact_id, summary=one_line(fact["content"]), subject=fact["subject"], similarity=score)
+            for fact_id, score in scores.items()
+            if (fact := facts.get(fact_id))
+        ]
+
+
+def others_than(fact_id: str, similar: Sequence[pb.SimilarFact]) -> list[pb.SimilarFact]:
+    return [other for other in similar if other.id != fact_id][:MAX_SIMILAR]
 
 
 def has_expired(fact: Row) -> bool:

@@ -42,13 +42,16 @@ async def _load(peers: Peers, matches: Sequence[index_pb2.Match]) -> list[Hit]:
     # A lone call is spared a task, and two turns of the loop.
     responses = [await calls[0]] if len(calls) == 1 else await asyncio.gather(*calls)
     loaded = {hit.id: hit for response in responses for hit in response.hits}
+    hits = []
     for match in matches:
-        if match.id in loaded:
-            loaded[match.id].score = match.score
-            _shorten(loaded[match.id])
-    return [loaded[match.id] for match in matches if match.id in loaded]
+        if hit := loaded.get(match.id):
+            hit.score = match.score
+            _shorten(hit)
+            hits.append(hit)
+    return hits
 
 
 def _shorten(hit: Hit) -> None:
-    if (start := start_fitting(hit.content, _LONGEST_CONTENT)) != hit.content:
+    content = hit.content
+    if (start := start_fitting(content, _LONGEST_CONTENT)) != content:
         hit.content, hit.truncated = start, True
