@@ -24,7 +24,7 @@ sql = Queries(__name__)
 
 # A database that has answered this recently is not asked again, so a busy pool does not pass for a dead one.
 _ANSWER_SECONDS = 2.0
-_LOST = (
+_TRANSIENT = (
     OSError,
     asyncpg.PostgresConnectionError,
     asyncpg.OperatorInterventionError,
@@ -32,6 +32,8 @@ _LOST = (
     asyncpg.TransactionRollbackError,
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
+    # A newer replica has migrated a table. The connection has dropped its statements, and prepares them again.
+    asyncpg.InvalidCachedStatementError,
 )
 
 
@@ -130,7 +132,7 @@ class Database(Querier):
                 raise
             finally:
                 self._pool.give_back(connection)
-        except _LOST:
+        except _TRANSIENT:
             raise unavailable("The database") from None
         except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
             # asyncpg reports a connection that closed between two statements as a misuse of it.

@@ -16,6 +16,8 @@ _SPARE_SECONDS = 15
 _SESSION_SETTINGS = {
     "jit": "off",
     "TimeZone": "UTC",
+    # The default suits spinning disks, and has Postgres scan a table of hundreds of rows once for each row of a list.
+    "random_page_cost": "1.1",
     # A replica that is paused in a transaction must not hold its locks for ever.
     "idle_in_transaction_session_timeout": "30s",
 }

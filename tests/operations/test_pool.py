@@ -1,6 +1,12 @@
 import asyncio
 
+import asyncpg
+import pytest
+
+from recalld.errors import RecalldError
 from recalld_core import pool
+from recalld_core.database import Database
+from recalld_core.settings import Settings
 from tests.support.waiting import eventually
 
 
@@ -39,3 +45,22 @@ async def test_a_full_pool_makes_callers_wait_and_never_lends_an_open_transactio
     assert await second.fetchval("SELECT 1") == 1
     connections.close()
     assert second.is_closed()
+
+
+async def test_a_newer_replicas_migration_costs_a_running_one_no_more_than_a_retry(cluster):
+    database = Database(Settings(postgres_url=cluster.postgres_url), "notes")
+    newer = await asyncpg.connect(cluster.postgres_url)
+    await newer.execute("CREATE SCHEMA recalld_notes; CREATE TABLE recalld_notes.notes AS SELECT 1 AS old")
+
+    async def read():
+        async with database.transaction() as tx:
+            return dict(await tx.connection.fetchrow("SELECT * FROM notes"))
+
+    assert await read() == {"old": 1}
+    await newer.execute("ALTER TABLE recalld_notes.notes ADD new int")
+    with pytest.raises(RecalldError) as refusal:
+        await read()
+    assert refusal.value.transient
+    assert await read() == {"old": 1, "new": None}
+    await newer.close()
+    database.close()

@@ -26,8 +26,6 @@ _SETTINGS = {
     "temp_buffers": "1MB",
     "max_wal_size": "256MB",
     "min_wal_size": "32MB",
-    # The default suits spinning disks, and has Postgres scan a table of hundreds of rows once for each row of a list.
-    "random_page_cost": 1.1,
     # Fewer processes, and nothing left in /dev/shm after a kill.
     "io_method": "sync",
     "max_logical_replication_workers": 0,
