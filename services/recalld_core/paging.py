@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from recalld.errors import invalid
 from recalld_core.caller import caller
 from recalld_core.limits import MAX_RESULT_CHARACTERS
+from recalld_core.text import one_line
 from recalld_core.wire import dumps, to_json
 
 M = TypeVar("M", bound=Message)
@@ -25,6 +26,9 @@ _ROOM = MAX_RESULT_CHARACTERS - 4000
 # No record grows more than this from protobuf to JSON, so a short page need not be measured.
 _MOST_GROWTH = 10
 _LONGEST_ESCAPE = len(r"\u0000")
+# A write has no cursor, so it leaves room for notes alone.
+_WRITE_ROOM = MAX_RESULT_CHARACTERS - 1000
+_SHORT_TITLE = 16
 
 
 class Page(Generic[Position]):
@@ -106,6 +110,19 @@ def count_fitting(items: Sequence[Message], room: int) -> int:
         return len(items)
     sizes = accumulate(len(to_json(item)) + 1 for item in items)
     return len(list(takewhile(lambda size: size <= room, sizes)))
+
+
+def with_fitting_hints(result: M) -> M:
+    """A write's result. If it is too long, its topics' titles are cut, and then its last hints are left out."""
+    if count_fitting([result], _WRITE_ROOM):
+        return result
+    topics, similar = (getattr(result, name, []) for name in ("topic_summaries", "similar"))
+    for topic in topics:
+        topic.title = one_line(topic.title, _SHORT_TITLE)
+    for hints in (topics, similar):
+        while hints and not count_fitting([result], _WRITE_ROOM):
+            hints.pop()
+    return result
 
 
 def start_fitting(text: str, room: int) -> str:

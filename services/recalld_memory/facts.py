@@ -8,7 +8,7 @@ from recalld.v1 import memory_pb2 as pb
 from recalld_core.database import Row
 from recalld_core.filing import topic_ids
 from recalld_core.messages import from_row, updates, value_of
-from recalld_core.paging import NEWEST, Page
+from recalld_core.paging import NEWEST, Page, with_fitting_hints
 from recalld_core.queries import Queries
 from recalld_core.redaction import redact
 from recalld_core.tagging import register_tags, tag_filter
@@ -41,7 +41,7 @@ class Facts:
                 expires_at=expires_at,
             )
             fact, created = await change.add(new)
-        return pb.AddFactResponse(
+        result = pb.AddFactResponse(
             fact=await self._store.show_one(fact),
             created=created,
             similar=others_than(fact["id"], await search),
@@ -51,6 +51,7 @@ class Facts:
             topic_summaries=await self._store.filing.summaries(topics),
             persona_summary=change.persona,
         )
+        return with_fitting_hints(result)
 
     async def get_fact(self, request: pb.GetFactRequest) -> pb.GetFactResponse:
         page = Page(request, start=NEWEST)
@@ -93,13 +94,14 @@ class Facts:
             if columns != dict(before):
                 fact = await change.tx.one(sql.update, **columns)
                 change.note(before, fact, filed=True)
-        return pb.UpdateFactResponse(
+        result = pb.UpdateFactResponse(
             fact=await self._store.show_one(fact),
             redacted=redacted,
             indexed=change.indexed,
             topic_summaries=await self._store.filing.summaries(fact["topic_ids"]),
             persona_summary=change.persona,
         )
+        return with_fitting_hints(result)
 
     async def delete_fact(self, request: pb.DeleteFactRequest) -> pb.DeleteFactResponse:
         async with self._store.change() as change:

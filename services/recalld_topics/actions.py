@@ -9,11 +9,10 @@ from recalld_core.database import Querier, Row
 from recalld_core.ids import new_id, normal_id
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.messages import from_row, updates, value_of
-from recalld_core.paging import NEWEST, Page, count_fitting
+from recalld_core.paging import NEWEST, Page, with_fitting_hints
 from recalld_core.queries import Queries, Query
 from recalld_core.redaction import redact_all
 from recalld_core.tagging import register_tags
-from recalld_core.text import one_line
 from recalld_topics.filing import count_change, summaries, topic_ids, topics_named
 from recalld_topics.pieces import fill_with_pieces, resume_at
 from recalld_topics.store import Store, mask_texts
@@ -22,8 +21,6 @@ sql = Queries(__name__)
 
 _ECHOED_CHARACTERS = 1000
 _MAX_TOPICS = 20
-# What is left for each of its topics' titles beside the longest action.
-_SHORT_TITLE = 16
 
 
 class Actions:
@@ -38,7 +35,7 @@ class Actions:
         tag_ids = await register_tags(self._peers, request.tags)
         async with self._db.transaction() as tx:
             action = await self._store.add_action(tx, **texts, tag_ids=tag_ids, topic_ids=topics)
-        return pb.LogActionResponse(**await self._outcome(action), redacted=redacted)
+        return with_fitting_hints(pb.LogActionResponse(**await self._outcome(action), redacted=redacted))
 
     async def list_actions(self, request: pb.ListActionsRequest) -> pb.ListActionsResponse:
         if request.id:
@@ -68,7 +65,7 @@ class Actions:
                 action = await tx.one(sql.update, **columns)
                 await count_change(tx, action["id"], action["version"], action["topic_ids"])
             await self._store.index.add(tx, [action["id"]])
-        return pb.UpdateActionResponse(**await self._outcome(action), redacted=redacted)
+        return with_fitting_hints(pb.UpdateActionResponse(**await self._outcome(action), redacted=redacted))
 
     async def delete_action(self, request: pb.DeleteActionRequest) -> pb.DeleteActionResponse:
         async with self._db.transaction() as tx:
@@ -107,9 +104,6 @@ class Actions:
         """Index an action that was written, and give what the write's result says of it."""
         indexed = await self._store.index.flush([row["id"]])
         action, topics = await self._store.show_action(row), await summaries(self._db, row["topic_ids"])
-        if count_fitting([action, *topics], MAX_RESULT_CHARACTERS - 1000) <= len(topics):
-            for topic in topics:
-                topic.title = one_line(topic.title, _SHORT_TITLE)
         return {"indexed": indexed, "action": action, "topic_summaries": topics}
 
     async def _with_events(self, request: pb.ListActionsRequest) -> pb.ListActionsResponse:

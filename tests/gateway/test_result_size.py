@@ -74,3 +74,17 @@ async def test_repeats_of_a_fact_cannot_pile_up_tags_without_end(agent):
     fact = (await agent.fact_add(content="Port 1.", tags=LONG_TAGS))["fact"]["id"]
     assert (await agent.refused("fact_add", content="Port 1.", tags=["one more"]))["code"] == "TOO_LARGE"
     assert (await agent.fact_get(id=fact))["fact"]["tags"] == LONG_TAGS
+
+
+async def test_the_hints_beside_a_written_fact_give_way_to_it(agent):
+    topics = [(await agent.create_topic(title=f"{n:03}" + '"' * 197))["topic"]["id"] for n in range(60)]
+    contact = (await agent.add_persona_subject(name="M" + '"' * 99))["subject"]["id"]
+    for number in range(11):
+        text = '"' * 200 + "\t" * 7798 + f"{number:02}"
+        added = fitting(await agent.fact_add(content=text, subject=contact, tags=LONG_TAGS, topicId=topics[:20]))
+    assert (len(added["similar"]), len(added["topicSummaries"])) == (10, 20)
+
+    for start in (20, 40):
+        await agent.fact_add(content=text, subject=contact, topicId=topics[start : start + 20])
+    updated = fitting(await agent.fact_update(id=added["fact"]["id"], content=text[:-2] + "99"))
+    assert sorted(updated["fact"]["topicIds"]) == sorted(topics)
