@@ -200,6 +200,32 @@ async def test_a_text_that_was_not_edited_is_not_saved_again(agent, visitor):
     assert (stored["title"], stored["content"]) == ("Renamed", "Newer.")
 
 
+async def test_an_assets_files_are_saved_only_if_they_were_edited(agent, visitor):
+    asset = await agent.add_asset(kind="skill", name="ship", body="Go.", files=[{"path": "a", "content": "old\r\n"}])
+    page = await visitor.open(f"assets/{asset['asset']['id']}")
+    newer = [{"path": "b", "content": "new"}]
+    await agent.update_asset(id="ship", files=newer)
+    page = await visitor.do(page, "update_asset", body="Ship.")
+    assert (await agent.get_asset(id="ship"))["asset"]["files"] == newer
+
+    await visitor.do(page, "update_asset", **{"file.path": "", "file.content": ""})
+    assert "files" not in (await agent.get_asset(id="ship"))["asset"]
+
+
+async def test_a_later_page_offers_no_form_for_a_text_that_it_may_lack(agent, visitor):
+    old, new = (start + '"' * 7999 for start in "ab")
+    contact = (await agent.add_persona_subject(name="Mirela", summary=old))["subject"]["id"]
+    tags = [f"{number:02}" + '"' * 98 for number in range(50)]
+    fact = (await agent.fact_add(content=old, subject=contact, tags=tags))["fact"]["id"]
+    await agent.fact_update(id=fact, content=new)
+
+    for path, field in ((f"contacts/{contact}", "Edit the summary"), (f"memory/{fact}", "Expires")):
+        first = await visitor.open(path)
+        assert field in first.text
+        assert "No traits yet" not in first.text
+        assert field not in (await visitor.follow(first, "cursor=")).text
+
+
 async def test_saving_a_record_too_long_for_one_page_keeps_its_text(agent, visitor):
     text = "word " * 9000
     document = (await agent.add_knowledge(title="Long", content=text))["document"]["id"]

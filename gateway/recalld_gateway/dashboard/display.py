@@ -99,6 +99,10 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(re.sub(r"\r\n?", "\n", str(text)).encode()).hexdigest()[:16]
 
 
+def files_fingerprint(files: Iterable[dict[str, str]]) -> str:
+    return fingerprint("\0".join(file[part] for file in files for part in ("path", "content")))
+
+
 def colour(name: str) -> str:
     return name if _COLOUR.fullmatch(name) else "gray"
 
@@ -118,6 +122,7 @@ FILTERS = {
         json_text,
         commas,
         fingerprint,
+        files_fingerprint,
         colour,
         record_path,
         revealed,
