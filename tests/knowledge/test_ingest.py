@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from recalld_cli.ingesting.reading import title_of
-from tests.support.git import make_repository
+from tests.support.git import git, make_repository
 from tests.support.installation import RECALLD
 
 GUIDE = "# Café guide\n\nIntro.\n\n## Backups\n\nDumps run nightly.\n"
@@ -70,6 +70,15 @@ async def test_the_global_ignore_file_holds_wherever_git_would_look_for_it(user,
     write(repository, {"y.b": "Text."})
     ingest(user, repository, ".")
     assert (await documents(agent)).keys() == {"keep.a", "x.b", "x.a"}
+
+
+async def test_a_worktree_leaves_out_what_its_main_checkout_excludes(user, repository, agent):
+    tree = user.home / "tree"
+    git(repository, "worktree", "add", tree)
+    write(repository, {".git/info/exclude": "/scratch.md\n"})
+    write(tree, dict.fromkeys(["scratch.md", "docs/scratch.md"], "Text."))
+    ingest(user, tree, ".")
+    assert (await documents(agent)).keys() == {"docs/scratch.md"}
 
 
 async def test_unfit_and_secret_files_are_named_and_skipped_and_the_rest_goes_in(user, repository, agent):
