@@ -3,7 +3,7 @@
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
@@ -54,7 +54,7 @@ async def build_app(runtime: Runtime) -> Starlette:
         *await SdkRoutes(runtime, runner, answers).routes(),
         Route(HEALTH_PATH, _health),
     ]
-    return Starlette(routes=routes, exception_handlers={RecalldError: _refuse})
+    return Starlette(routes=routes, exception_handlers={RecalldError: _refuse, ClientDisconnect: _let_go})
 
 
 async def _health(request: Request) -> Response:
@@ -64,3 +64,8 @@ async def _health(request: Request) -> Response:
 async def _refuse(request: Request, error: Exception) -> Response:
     assert isinstance(error, RecalldError)
     return refusal(error)
+
+
+async def _let_go(request: Request, error: Exception) -> Response:
+    """A client that gives up is no fault for the log."""
+    return Response(status_code=400)
