@@ -117,6 +117,12 @@ def test_version_and_completion_need_no_server(own_server, shell_of):
     assert os.listdir(server.home.root) == []  # noqa: PTH208
 
 
+def test_a_mistyped_command_is_a_misuse_and_the_nearest_is_named(own_server):
+    done = own_server().run("rememebr", "Port 1.", check=False)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "'remember'" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("module", "too_heavy"),
     [

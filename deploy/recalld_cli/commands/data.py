@@ -27,7 +27,9 @@ def export(file: Path, profile: str | None) -> None:
     "file", type=_FILE, help="An export of recalld or Mem0, or the memory.jsonl of the reference MCP memory server."
 )
 @click.option("--profile", "-p", help="For another tool's file: a profile in place of this folder's.")
-@click.option("--wait", type=click.IntRange(min=0), default=30, help="Seconds to wait for the records to be indexed.")
+@click.option(
+    "--wait", type=click.IntRange(min=0), metavar="SECONDS", default=30, help="How long to wait for the index."
+)
 def import_(file: Path, profile: str | None, wait: int) -> None:
     """Add a file's records. Those that are here already stay as they are."""
     from recalld_cli.transfer.importing import import_from, wait_for_index

@@ -51,7 +51,7 @@ def remember(text: Sequence[str], tags: Sequence[str], profile: str | None) -> N
 
 @app.command()
 @click.argument("query", nargs=-1, required=True, help="A question or keywords, or - to read them from stdin.")
-@click.option("--limit", "-n", type=click.IntRange(min=1), default=10, help="The most results to show.")
+@click.option("--limit", "-n", type=click.IntRange(min=1), metavar="N", default=10, help="The most results to show.")
 @click.option("--full", is_flag=True, help="Show sections of documents whole.")
 @tags_option
 @profile_option

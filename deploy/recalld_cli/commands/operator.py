@@ -7,7 +7,7 @@ from recalld_core.home import Home
 
 app = click.Group()
 
-account_option = click.option("--account", default="local", show_default=True, help="The account's name.")
+account_option = click.option("--account", default="local", help="The account's name.")
 
 
 @app.group()
