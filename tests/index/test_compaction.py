@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import shutil
 import sys
 from contextlib import asynccontextmanager, suppress
 
@@ -196,6 +197,33 @@ async def test_a_kill_at_any_step_loses_nothing_and_leaves_one_shard(tmp_path, m
         await compacted(tmp_path, before)
         await model.check(store)
         assert await store.generation() == generation
+
+
+@pytest.mark.parametrize("step", ["settle", "retire", "take_over"])
+async def test_the_generation_changes_if_the_heirs_files_are_lost(tmp_path, monkeypatch, step):
+    call, lost = Child.call, asyncio.Event()
+
+    def lose(_):
+        for name in shards(tmp_path) - before:
+            shutil.rmtree(tmp_path / "index" / name)
+        lost.set()
+
+    def call_then_lose(child, method, *arguments):
+        answer = call(child, method, *arguments)
+        if method == step:
+            answer.add_done_callback(lose)
+        return answer
+
+    async def started_over():
+        return await store.generation() != generation
+
+    monkeypatch.setattr(Child, "call", call_then_lose)
+    async with opened(tmp_path) as (store, generation):
+        await store.apply(Model(3).change())
+        before = shards(tmp_path)
+        await make_waste(store)
+        await asyncio.wait_for(lost.wait(), 300)
+        await eventually(started_over)
 
 
 async def test_a_reset_in_the_middle_brings_nothing_back(tmp_path, monkeypatch):
