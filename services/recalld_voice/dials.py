@@ -13,12 +13,13 @@ from recalld_core.contract import traits
 from recalld_core.database import Row
 from recalld_core.peers import Peers
 from recalld_core.text import caseless
-from recalld_voice.naming import as_slug
+from recalld_voice.naming import as_slug, caseless_within
 
 # As requests name them.
 DIALS = ("direction", "audience", "act", "language", "situation", "model")
 
 _DIRECTIONS = traits(VoiceRegister.DESCRIPTOR.fields_by_name["direction"]).numbers
+_MODEL_LENGTH = 200
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8})*")
 
 
@@ -67,6 +68,8 @@ async def read_dials(peers: Peers, given: Mapping[str, Any]) -> dict[str, str]:
             raise invalid("language", "must be a language tag, such as fr or pt-br.")
     for name in values.keys() & {"act", "situation"}:
         values[name] = as_slug(name, values[name].replace(" ", "_"))
+    if "model" in values:
+        values["model"] = caseless_within("model", values["model"], _MODEL_LENGTH)
     if "audience" in values:
         values["audience_id"] = await _contact_id(peers, given["audience"]) if values.pop("audience") else ""
     return values

@@ -3,17 +3,25 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from recalld.errors import Code, RecalldError, invalid, quoted
+from recalld.errors import Code, RecalldError, invalid, quoted, too_large
 from recalld_core.database import Row
 from recalld_core.text import caseless, free_slug, slugify
 
 _SLUG = re.compile(r"[\w.-]+")
+_SLUG_LENGTH = 48
 # Leaves room for a number.
 _STEM_LENGTH = 42
 
 
+def caseless_within(field: str, text: str, limit: int) -> str:
+    """Folding can lengthen a text, and an import refuses one that is over its limit."""
+    if len(key := caseless(text)) > limit:
+        raise too_large(field, limit, "characters, with a letter such as ß counted as two")
+    return key
+
+
 def as_slug(field: str, text: str) -> str:
-    slug = caseless(text)
+    slug = caseless_within(field, text, _SLUG_LENGTH)
     if slug and not _SLUG.fullmatch(slug):
         raise invalid(field, f"must be a slug of letters, digits, - and _, such as {quoted(slugify(text) or 'a-b')}.")
     return slug

@@ -20,6 +20,14 @@ async def test_names_that_give_the_same_slug_get_different_ones(agent):
     assert slugs == ["c", "c-2", "group"]
 
 
+async def test_a_slug_or_dial_that_folding_takes_past_its_limit_is_refused(agent):
+    group = (await agent.add_atom_group(name="German", slug="ß" * 24))["group"]
+    assert group["slug"] == "s" * 48
+    assert (await agent.refused("add_atom_group", name="More", slug="ß" * 25))["code"] == "TOO_LARGE"
+    for dial in ({"situation": "ß" * 25}, {"model": "ß" * 101}):
+        assert (await agent.refused("add_register", group="German", **dial))["code"] == "TOO_LARGE"
+
+
 async def test_updating_a_group_replaces_only_what_is_given(agent):
     for name in ("a", "b"):
         await agent.add_atom_group(name=name)
