@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.git import git, make_repository
+from tests.support.replicas import process_of
 from tests.support.waiting import eventually
 
 
@@ -100,3 +101,17 @@ async def test_a_chat_is_told_to_pass_the_topic_itself(user, agent, topic):
     error = await (await user.chat()).refused("enter_topic", id=topic, profile="project")
     assert error["code"] == "SESSION_REQUIRED"
     assert "topicId" in error["message"]
+
+
+async def test_while_topics_is_away_only_a_fact_that_opts_out_is_stored(own_server, new_user):
+    server = own_server(split=True, RECALLD_CALL_TIMEOUT="10").up()
+    agent = await (await new_user(server)).agent()
+    await agent.enter_topic(id=(await agent.create_topic(title="Invoices"))["topic"]["id"])
+    topics = process_of(server, "topics")
+    topics.suspend()
+    try:
+        assert (await agent.refused("fact_add", content="One."))["code"] == "UNAVAILABLE"
+        assert await filed_under(agent, "Two.", topicId=[]) == []
+    finally:
+        topics.resume()
+    assert [fact["content"] for fact in (await agent.fact_list())["facts"]] == ["Two."]
