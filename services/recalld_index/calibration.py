@@ -17,7 +17,7 @@ class Likeness:
     frame_discount: float
 
 
-RELEVANT = 0.66
+RELEVANT = 0.665
 SIMILAR_FACT = Likeness(threshold=0.75, frame_discount=0.1)
 # Stricter, since a false alarm refuses a write.
 SIMILAR_RULE = Likeness(threshold=0.78, frame_discount=0.2)

@@ -6,7 +6,7 @@ from recalld_index.context import REACH
 from recalld_index.store import ByMeaning, Hit, Lookup, OneOf, Selection, Store
 
 # Fixed, so that the order of the first hits does not depend on how many are asked for.
-DEPTH = 14
+DEPTH = 20
 
 _SEEDS = 5
 # Facts, actions and sections are numbered apart, so a position may have one of each.

@@ -10,6 +10,7 @@ from recalld_index.embedder import Embedder
 from recalld_index.keywords import content_words, count_terms
 from recalld_index.lexicon import Lexicon
 from recalld_index.names import SharedNames
+from recalld_index.prompt_map import PromptMap
 from recalld_index.queries import Part, parts_of
 from recalld_index.records import match_of, owner, visible
 from recalld_index.scoring import Scored
@@ -25,11 +26,14 @@ _COMPANION_ALLOWANCE = 0.05
 
 
 class Ranker:
-    def __init__(self, store: Store, embedder: Embedder, lexicon: Lexicon, scale: Scale) -> None:
+    def __init__(
+        self, store: Store, embedder: Embedder, lexicon: Lexicon, scale: Scale, prompt_map: PromptMap | None
+    ) -> None:
         self._store = store
         self._embedder = embedder
         self._lexicon = lexicon
         self._scale = scale
+        self._prompt_map = prompt_map
         self._names = SharedNames(store)
 
     async def search(self, request: SearchRecordsRequest) -> list[Match]:
@@ -50,7 +54,8 @@ class Ranker:
         embedding = self._embedder.embed(text)
         by_terms = await self._by_terms(part.keywords, selection, candidates.DEPTH)
         bag = self._lexicon.bag(text)
-        meaning = ByMeaning((await embedding)[0].tolist())
+        vector = (await embedding)[0]
+        meaning = ByMeaning((self._prompt_map.turn(vector) if self._prompt_map else vector).tolist())
         found = await candidates.gather(self._store, selection, meaning, by_terms, limit)
         scored = scoring.score(found, self._scale, self._lexicon, bag, names)
         if part.pasted:

@@ -15,6 +15,7 @@ from recalld_index.embedder import Embedder
 from recalld_index.encoder import Encoder
 from recalld_index.lexicon import Lexicon
 from recalld_index.models import prepare_model
+from recalld_index.prompt_map import PromptMap
 from recalld_index.ranking import Ranker
 from recalld_index.similarity import Similarity
 from recalld_index.store import Layout, Store
@@ -59,9 +60,8 @@ async def start(runtime: Runtime) -> None:
 
     scale = await asyncio.to_thread(Scale.measure, encoder)
     parts = (store, embedder, Lexicon(folder, encoder.tokens))
-    runtime.host(
-        "index", Index(store, Writer(*parts), Ranker(*parts, scale), Similarity(*parts, scale), settings.model)
-    )
+    ranker = Ranker(*parts, scale, await asyncio.to_thread(PromptMap.load, encoder))
+    runtime.host("index", Index(store, Writer(*parts), ranker, Similarity(*parts, scale), settings.model))
 
 
 def _open_store(settings: Settings, layout: Layout) -> Store:

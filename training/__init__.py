@@ -1,0 +1,1 @@
+"""How the files that recalld has learned were made."""
