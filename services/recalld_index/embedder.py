@@ -17,10 +17,10 @@ _OVERLAP_TOKENS = 32
 _REMEMBERED = 64
 # The fixed cost of a passage, in tokens.
 _OVERHEAD_TOKENS = 2
-# The machine counts as crowded after a run that is this much slower than the best, for as many seconds as its
-# place in a row of such runs gives. A single one may be chance.
+# The machine counts as crowded after a run that is this much slower than the best. Most crowds pass in a moment, so
+# the wait for a second core starts short, and doubles with each such run in a row.
 _CROWDED_SLOWDOWN = 2
-_CROWDED_SECONDS = (0, 0, 0.05, 0.2, 1.0)
+_SHORTEST_CROWD_SECONDS, _LONGEST_CROWD_SECONDS = 0.005, 1.0
 
 
 class Embedder:
@@ -30,7 +30,7 @@ class Embedder:
         self._bulk = ThreadPoolExecutor(1, "embed-bulk")
         self._bulk_texts = 0
         self._best_pace = math.inf
-        self._slow_runs = 0
+        self._crowd_seconds = 0.0
         self._crowded_until = 0.0
         self._recent: OrderedDict[str, asyncio.Future[list[Vector]]] = OrderedDict()
 
@@ -66,9 +66,11 @@ class Embedder:
         ended = time.monotonic()
         pace = (ended - started) / (words.shape[1] + _OVERHEAD_TOKENS)
         self._best_pace = min(self._best_pace, pace)
-        slow = pace > _CROWDED_SLOWDOWN * self._best_pace
-        self._slow_runs = min(self._slow_runs + 1, len(_CROWDED_SECONDS) - 1) if slow else self._slow_runs // 2
-        self._crowded_until = ended + _CROWDED_SECONDS[self._slow_runs] * slow
+        if pace > _CROWDED_SLOWDOWN * self._best_pace:
+            self._crowd_seconds = min(max(2 * self._crowd_seconds, _SHORTEST_CROWD_SECONDS), _LONGEST_CROWD_SECONDS)
+        else:
+            self._crowd_seconds = 0
+        self._crowded_until = ended + self._crowd_seconds
         return vector
 
     async def embed_in_bulk(self, text: str) -> list[Vector]:
