@@ -87,8 +87,10 @@ def test_a_copy_of_a_home_does_not_stop_the_original(own_server, tmp_path):
 
 def test_a_full_log_is_cut_and_its_end_kept(own_server):
     log = own_server().up().home.logs / "server.log"
-    with log.open("ab") as file:
-        file.write(b"." * 3 * MAX_BYTES + b"last words")
+    with log.open("r+b") as file:
+        # One small write fills it, so the log cannot be cut halfway.
+        file.seek(3 * MAX_BYTES)
+        file.write(b"last words")
 
     older = log.with_suffix(".log.1")
     until(lambda: older.exists() and b"last words" in older.read_bytes())

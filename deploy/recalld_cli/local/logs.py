@@ -30,7 +30,7 @@ def note(event: str) -> None:
 
 
 def trim(home: Home) -> None:
-    """Move the end of each full log to NAME.log.1."""
+    """Move the end of each full log to NAME.log.1. What is written in that very moment may be lost."""
     with suppress(OSError):
         for log in home.logs.glob("*.log"):
             if log.stat().st_size > MAX_BYTES:
