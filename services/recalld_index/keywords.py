@@ -108,6 +108,6 @@ def _hashes(word: str) -> tuple[int, ...]:
     return _hash_terms(word) if len(word) <= _LONGEST_CACHED else _hash_terms.__wrapped__(word)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16_384)
 def _hash_terms(word: str) -> tuple[int, ...]:
     return tuple(zlib.crc32(term.encode()) for term in terms_of(word))
