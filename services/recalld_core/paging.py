@@ -13,7 +13,7 @@ from recalld.errors import invalid
 from recalld_core.caller import caller
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.text import one_line
-from recalld_core.wire import dumps, to_json
+from recalld_core.wire import LONGEST_ESCAPE, dumps, to_json
 
 M = TypeVar("M", bound=Message)
 Position = TypeVar("Position", int, str)
@@ -25,7 +25,6 @@ MAX_LIMIT = 500
 _ROOM = MAX_RESULT_CHARACTERS - 4000
 # No record grows more than this from protobuf to JSON, so a short page need not be measured.
 _MOST_GROWTH = 10
-_LONGEST_ESCAPE = len(r"\u0000")
 # A write has no cursor, so it leaves room for notes alone.
 _WRITE_ROOM = MAX_RESULT_CHARACTERS - 1000
 _SHORT_TITLE = 16
@@ -127,6 +126,6 @@ def with_fitting_hints(result: M) -> M:
 
 def start_fitting(text: str, room: int) -> str:
     """A text, or a start of it, that fits in `room` characters of JSON."""
-    while len(text) * _LONGEST_ESCAPE > room - len('""') and (length := len(dumps(text))) > room:
+    while len(text) * LONGEST_ESCAPE > room - len('""') and (length := len(dumps(text))) > room:
         text = text[: len(text) * room // length - 1]
     return text

@@ -12,12 +12,12 @@ from recalld.errors import RecalldError, invalid, too_large
 from recalld_core.contract import camel_case, traits
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.redaction import redact
-from recalld_core.wire import dumps
+from recalld_core.wire import LONGEST_ESCAPE, dumps
 
 _UNITS = {"string.max_len": "characters", "string.max_bytes": "bytes", "repeated.max_items": "items"}
 _NOT_BLANK = r"\S"
-# JSON spells a control character in six characters, and masking stretches a text by less.
-_MOST_GROWTH = 6
+# Results leave a text this many times its limit, which is enough even for one of nothing but quotes and line ends.
+_ROOM_FACTOR = 2
 
 
 def validate(request: Message) -> None:
@@ -90,11 +90,17 @@ def _shown_lengths(message: Descriptor) -> dict[FieldDescriptor, int]:
 
 
 def _check_growth(message: Message) -> None:
-    """Results leave a text twice its limit, which is enough even for one of nothing but quotes and line ends."""
     for field, length in _shown_lengths(message.DESCRIPTOR).items():
-        value, room = getattr(message, field.name), 2 * length
+        value = getattr(message, field.name)
         for item in value if field.is_repeated else [value]:
             if field.message_type:
                 _check_growth(item)
-            elif len(item) * _MOST_GROWTH > room and len(dumps(redact(item)[0])) - len('""') > room:
-                raise too_large(field.json_name, room, "characters, with each control character counted as six")
+            # Masking stretches a text by less than escapes do.
+            elif len(item) * LONGEST_ESCAPE > _ROOM_FACTOR * length:
+                check_room(field.json_name, redact(item)[0], length)
+
+
+def check_room(name: str, text: str, max_len: int) -> None:
+    """Refuse a text that, as JSON, would not fit in its place in a result."""
+    if len(dumps(text)) - len('""') > (room := _ROOM_FACTOR * max_len):
+        raise too_large(name, room, "characters, with each control character counted as six")

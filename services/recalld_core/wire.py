@@ -12,6 +12,9 @@ from google.protobuf.message import Message
 
 from recalld_core.contract import traits
 
+# JSON spells a control character in this many characters.
+LONGEST_ESCAPE = len(r"\u0000")
+
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
 _SCORE_DIGITS = 4
 

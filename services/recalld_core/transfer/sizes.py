@@ -7,7 +7,7 @@ from google.protobuf.message import Message
 
 from buf.validate import validate_pb2
 from recalld.errors import too_large
-from recalld_core.wire import dumps
+from recalld_core.validation import check_room
 
 # Masking may have taken a stored text past its limit.
 _MASK = re.compile(r"\[redacted \w{1,40}\]")
@@ -35,6 +35,5 @@ def _check_text(name: str, text: str, rules: Any) -> None:
         raise too_large(name, rules.max_len, "characters")
     if 0 < rules.max_bytes < len(unmasked.encode()):
         raise too_large(name, rules.max_bytes, "bytes")
-    # The room that `validation` leaves a text in a result.
-    if 0 < 2 * rules.max_len < len(dumps(text)) - len('""'):
-        raise too_large(name, 2 * rules.max_len, "characters, with each control character counted as six")
+    if rules.max_len:
+        check_room(name, text, rules.max_len)
