@@ -32,7 +32,7 @@ class Bags:
 
     @classmethod
     def unpack(cls, raw: Sequence[bytes]) -> "Bags":
-        sizes = np.fromiter(map(len, raw), np.intp, len(raw)) >> 2
+        sizes = np.fromiter(map(len, raw), np.intp, len(raw)) // 4
         return cls(np.frombuffer(b"".join(raw), "<u4"), sizes.cumsum() - sizes, sizes)
 
     def shared(self, reach: int) -> NDArray[np.intp]:

@@ -81,7 +81,7 @@ class Store:
             # The write goes on without the index, and says so in `indexed`.
             return []
         return [
-            pb.SimilarFact(id=fact_id, summary=one_line(fact["content"]), subject=fact["subject"], similarity=score)
+            from_row(pb.SimilarFact, fact, summary=one_line(fact["content"]), similarity=score)
             for fact_id, score in scores.items()
             if (fact := facts.get(fact_id))
         ]

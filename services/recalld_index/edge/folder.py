@@ -31,7 +31,7 @@ class _State:
     generation: str
     scheme: str
     # The folder of the shard that counts. Any other is left from a compaction.
-    shard: str = "shard"
+    shard: str
     # Points written or removed in this shard. After a crash, the last ones are not counted.
     changes: int = 0
     # The boot in which the shard is open, or nothing after a clean stop.
