@@ -22,7 +22,8 @@ class RedisLink:
         if url := settings.redis_url.get_secret_value():
             kind = RedisCluster if settings.redis_cluster else Redis
             # The one retry replaces a connection that a restart of Redis has closed.
-            self._redis = kind.from_url(url, decode_responses=True, retry=Retry(NoBackoff(), 1))
+            # `run` limits the time. The library's own limit costs a task a call, and may drop our cancellation.
+            self._redis = kind.from_url(url, decode_responses=True, retry=Retry(NoBackoff(), 1), socket_timeout=None)
 
     async def close(self) -> None:
         if self._redis:

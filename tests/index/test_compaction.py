@@ -199,6 +199,20 @@ async def test_a_kill_at_any_step_loses_nothing_and_leaves_one_shard(tmp_path, m
         assert await store.generation() == generation
 
 
+async def test_a_cancellation_that_comes_as_the_process_ends_is_not_dropped(tmp_path):
+    """The supervisor waits for a compaction that it has cancelled, before it starts the index again."""
+    with (tmp_path / "lock").open("w") as lock:
+        child = await Child.start(lock.fileno(), (str(tmp_path / "index"), "scheme", str(DIMENSIONS)))
+    await child.stop()
+    stopping = asyncio.create_task(child.stop())
+    await asyncio.sleep(0)
+
+    cancelled = stopping.cancel()
+
+    await asyncio.wait([stopping])
+    assert stopping.cancelled() == cancelled
+
+
 @pytest.mark.parametrize("step", ["settle", "retire", "take_over"])
 async def test_the_generation_changes_if_the_heirs_files_are_lost(tmp_path, monkeypatch, step):
     call, lost = Child.call, asyncio.Event()

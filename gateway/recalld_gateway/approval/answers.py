@@ -41,7 +41,8 @@ class Answers:
         try:
             while True:
                 with suppress(TimeoutError):
-                    return await asyncio.wait_for(asyncio.shield(here), _POLL_SECONDS)
+                    async with asyncio.timeout(_POLL_SECONDS):
+                        return await asyncio.shield(here)
                 if answer := await self.take(owner, name):
                     return answer
         finally:

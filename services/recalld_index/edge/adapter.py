@@ -66,7 +66,8 @@ class EdgeStore:
     async def _call(self, method: str, *arguments: object) -> Any:
         if not self._connected.is_set():
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._connected.wait(), 4 * _RESTART_SECONDS)
+                async with asyncio.timeout(4 * _RESTART_SECONDS):
+                    await self._connected.wait()
         if self._child is None:
             raise unavailable("The index")
         return await self._child.call(method, *arguments)

@@ -61,7 +61,8 @@ class Child(asyncio.Protocol):
     async def stop(self) -> int:
         self.hang_up()
         try:
-            return await asyncio.wait_for(self._process.wait(), _CLOSE_SECONDS)
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                return await self._process.wait()
         except TimeoutError:
             self._process.kill()
             return await self._process.wait()
