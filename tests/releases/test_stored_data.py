@@ -52,12 +52,13 @@ async def assert_same_answers(user, release):
     ids, answers = json.loads(stored(release, "answers.json"))
     agent = await user.agent(env={"RECALLD_PROFILE": "shop"})
 
-    assert with_keys_of(answers, await read_everything(agent, ids)) == answers
-
     async def indexed():
-        return {ids["fact"], ids["action"]} <= set(await agent.recalled("staging", limit=50))
+        hits = (await agent.recall(query="staging", limit=50))["hits"]
+        return {ids["fact"], ids["action"], ids["document"]} <= {hit.get("documentId", hit["id"]) for hit in hits}
 
     await eventually(indexed)
+
+    assert with_keys_of(answers, await read_everything(agent, ids)) == answers
     assert (await agent.fact_update(id=ids["fact"], content="Staging has moved."))["indexed"]
     assert (await agent.fact_add(content="Written after the upgrade."))["fact"] == (await agent.fact_list())["facts"][0]
 

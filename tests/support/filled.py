@@ -4,6 +4,7 @@ import json
 
 from recalld_core.contract import tools
 from tests.support.internal import call_as
+from tests.support.waiting import eventually
 
 GUIDE = "# Deploy\r\n\r\nRun make ship.\r\n\r\n## Roll back\r\n\r\nRun make undo, then tell Mirela. 東京 🚀\r\n"
 FORCE_PUSH = {"tests": [{"type": "match", "field": "input", "op": "contains", "value": "--force"}]}
@@ -91,6 +92,11 @@ def questions(ids):
 
 async def read_everything(agent, ids):
     """Every page of every read tool's answers, without cursors, which are an installation's own."""
+
+    async def embedded():
+        return (await agent.get_knowledge(id=ids["document"]))["document"]["pendingChunks"] == 0
+
+    await eventually(embedded)
     asked = questions(ids)
     assert asked.keys() == {name for name, rpc in tools().items() if rpc.read_only and not rpc.tool.human_only}
     return {
