@@ -2,12 +2,12 @@
 
 import asyncio
 import math
-import time
 from collections import OrderedDict
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 
 from recalld_index.encoder import Encoder, Vector, cores
+from recalld_index.second_core import SecondCore
 
 # More than this in one call goes to the bulk lane, whoever waits for it.
 QUICK_CHARACTERS = 2000
@@ -15,12 +15,6 @@ QUICK_CHARACTERS = 2000
 _PASSAGE_TOKENS = 256
 _OVERLAP_TOKENS = 32
 _REMEMBERED = 64
-# The fixed cost of a passage, in tokens.
-_OVERHEAD_TOKENS = 2
-# The machine counts as crowded after a run that is this much slower than the best. Most crowds pass in a moment, so
-# the wait for a second core starts short, and doubles with each such run in a row.
-_CROWDED_SLOWDOWN = 2
-_SHORTEST_CROWD_SECONDS, _LONGEST_CROWD_SECONDS = 0.005, 1.0
 
 
 class Embedder:
@@ -29,9 +23,7 @@ class Embedder:
         self._quick = ThreadPoolExecutor(min(max(cores() // 2, 1), 4), "embed")
         self._bulk = ThreadPoolExecutor(1, "embed-bulk")
         self._bulk_texts = 0
-        self._best_pace = math.inf
-        self._crowd_seconds = 0.0
-        self._crowded_until = 0.0
+        self._second_core = SecondCore()
         self._recent: OrderedDict[str, asyncio.Future[list[Vector]]] = OrderedDict()
 
     def close(self) -> None:
@@ -55,23 +47,11 @@ class Embedder:
         return asyncio.shield(work)
 
     def _embed_quickly(self, passages: list[Vector]) -> list[Vector]:
-        return [self._encode_quickly(words) for words in passages]
-
-    def _encode_quickly(self, words: Vector) -> Vector:
-        """On two cores while two are free. Threads that wait for each other on a crowded machine are far slower."""
-        started = time.monotonic()
-        if self._bulk_texts or started < self._crowded_until:
-            return self._encoder.run(words)
-        vector = self._encoder.run(words, two_cores=True)
-        ended = time.monotonic()
-        pace = (ended - started) / (words.shape[1] + _OVERHEAD_TOKENS)
-        self._best_pace = min(self._best_pace, pace)
-        if pace > _CROWDED_SLOWDOWN * self._best_pace:
-            self._crowd_seconds = min(max(2 * self._crowd_seconds, _SHORTEST_CROWD_SECONDS), _LONGEST_CROWD_SECONDS)
-        else:
-            self._crowd_seconds = 0
-        self._crowded_until = ended + self._crowd_seconds
-        return vector
+        vectors = []
+        for words in passages:
+            with self._second_core.offer(tokens=words.shape[1], busy=self._bulk_texts > 0) as two_cores:
+                vectors.append(self._encoder.run(words, two_cores=two_cores))
+        return vectors
 
     async def embed_in_bulk(self, text: str) -> list[Vector]:
         """One passage at a time, so that callers take turns."""
