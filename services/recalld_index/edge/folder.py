@@ -18,8 +18,6 @@ from recalld_index.store import Changes, Layout
 
 # Files on which the engine fails or crashes this often, with no clean stop between, are given up.
 _MAX_FAILURES = 3
-# Changes that may wait in the write-ahead log, to be replayed after a crash.
-_FLUSH_AFTER = 1000
 # The log is mapped, at 2 KB a point, and read only after a crash.
 _RELEASE_AFTER = 128
 # A shard is compacted when its changes outnumber its points by this many, and by half of its points.
@@ -32,7 +30,7 @@ class _State:
     scheme: str
     # The folder of the shard that counts. Any other is left from a compaction.
     shard: str
-    # Points written or removed in this shard. After a crash, the last ones are not counted.
+    # Points written or removed in this shard. After a crash, those since the start are not counted.
     changes: int = 0
     # The boot in which the shard is open, or nothing after a clean stop.
     open_in: str = ""
@@ -52,7 +50,6 @@ class Folder:
         self._state_path = path / "state.json"
         self._layout = layout
         self._boot = _boot_id()
-        self._syncing: threading.Thread | None = None
         self._slices: Slices | None = None
         self._unreleased = 0
         if heir:
@@ -114,18 +111,6 @@ class Folder:
         others = [path for path in self._path.glob("shard*") if path != self._shard_path]
         threading.Thread(target=_remove, args=[others]).start()
 
-    def tidy(self) -> None:
-        """Flush, in two idle moments. A flush stops all searches, so a thread first does its waiting for the disk."""
-        if self._syncing is None:
-            if self.shard.unflushed >= _FLUSH_AFTER:
-                self._syncing = threading.Thread(target=self._sync_files, daemon=True)
-                self._syncing.start()
-        elif not self._syncing.is_alive():
-            self._syncing = None
-            self.shard.flush()
-            self._save(sync=False)
-            trim_heap()
-
     def note_failure(self) -> None:
         if self.in_charge:
             self._state.failures += 1
@@ -156,6 +141,8 @@ class Folder:
         self._state.open_in = self._boot
         self.note_failure()
         self.shard = Shard.load(self._shard_path)
+        # Empties the log that a crash has left. A flush stops all searches, so there is none while they are served.
+        self.shard.flush()
         self._state.failures -= 1
         self._mark_open()
         self.end_copy()

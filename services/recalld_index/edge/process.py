@@ -7,15 +7,12 @@ import select
 import signal
 import socket
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from recalld_index.edge.folder import Folder
 from recalld_index.edge.frames import LENGTH, frame
 from recalld_index.store import Layout
-
-_IDLE_SECONDS = 1.0
 
 
 def main(lock: int, path: Path, layout: Layout, *, heir: bool) -> None:
@@ -48,18 +45,11 @@ def _wait_for_predecessor(lock: int, parent: socket.socket) -> None:
 
 
 def _serve(parent: socket.socket, folder: Folder) -> None:
-    last_busy = time.monotonic()
     while True:
-        if select.select([parent], [], [], _IDLE_SECONDS)[0]:
-            [size] = LENGTH.unpack(_read(parent, LENGTH.size))
-            method, arguments = pickle.loads(_read(parent, size))
-            target = folder if hasattr(folder, method) else folder.shard
-            parent.sendall(frame(getattr(target, method)(*arguments)))
-            # Owners ask for the generation all the time, and nobody waits for them.
-            if method != "generation":
-                last_busy = time.monotonic()
-        if folder.in_charge and time.monotonic() - last_busy >= _IDLE_SECONDS:
-            folder.tidy()
+        [size] = LENGTH.unpack(_read(parent, LENGTH.size))
+        method, arguments = pickle.loads(_read(parent, size))
+        target = folder if hasattr(folder, method) else folder.shard
+        parent.sendall(frame(getattr(target, method)(*arguments)))
 
 
 def _read(parent: socket.socket, size: int) -> bytes:

@@ -42,7 +42,6 @@ _CARDS_KEPT = 10_000
 class Shard:
     def __init__(self, engine: edge.EdgeShard) -> None:
         self._engine = engine
-        self.unflushed = 0
         # Reading a payload costs as much as scoring a hundred points.
         self._cards: dict[int, CardFields] = {}
 
@@ -72,7 +71,6 @@ class Shard:
 
     def flush(self) -> None:
         self._engine.flush()
-        self.unflushed = 0
 
     def close(self) -> None:
         self.flush()
@@ -103,7 +101,6 @@ class Shard:
     def apply(self, changes: Changes) -> None:
         for key in changes.touched():
             self._cards.pop(key, None)
-            self.unflushed += 1
         if embedded := [point for point in changes.points if point.vectors]:
             self._engine.update(_UPDATE.upsert_points([_point(point) for point in embedded]))
         if bare := [point for point in changes.points if not point.vectors]:
