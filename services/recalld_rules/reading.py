@@ -41,12 +41,13 @@ class Reading:
     async def list_binding_rules(self, request: pb.ListBindingRulesRequest) -> pb.ListBindingRulesResponse:
         rows = await self._db.all(sql.binding_unless_known, known=request.known_digest)
         digest = rows[0]["digest"]
-        rules = [rule_of(row) for row in rows if row["id"]]
-        return pb.ListBindingRulesResponse(digest=digest, unchanged=digest == request.known_digest, rules=rules)
+        rows = [row for row in rows if row["id"]]
+        return pb.ListBindingRulesResponse(
+            digest=digest, unchanged=digest == request.known_digest, rules=map(rule_of, rows), guards=_guards(rows)
+        )
 
     async def list_guards(self, request: pb.ListGuardsRequest) -> pb.ListGuardsResponse:
-        row = await self._db.one(sql.guards)
-        return pb.ListGuardsResponse(rules=map(rule_of, row["rules"]), own_slugs=row["own_slugs"])
+        return _guards(await self._db.all(sql.binding_in_brief))
 
     async def find_proposals(self, request: pb.FindProposalsRequest) -> pb.FindProposalsResponse:
         # Most prompts come while nothing is proposed, and those need no search.
@@ -82,3 +83,11 @@ class Reading:
             raise too_large("ids", _MAX_MISSING_CHARACTERS, "characters of ids and slugs that name no rule")
         by_position = {row["seq"]: row for row in found.values() if row["seq"] > page.after}
         return [by_position[position] for position in sorted(by_position)], missing
+
+
+def _guards(binding: list[Row]) -> pb.ListGuardsResponse:
+    """What goes into the hooks' copy."""
+    return pb.ListGuardsResponse(
+        rules=[rule_of(row) for row in binding if row["effect"] != "inform"],
+        own_slugs=[row["slug"] for row in binding if row["profile_id"]],
+    )

@@ -15,14 +15,8 @@ SELECT digest, binding.* FROM state
 LEFT JOIN LATERAL (SELECT * FROM binding_rules(:account, :profile) WHERE digest <> :known OFFSET 0) AS binding ON true
 ORDER BY seq;
 
--- name: guards
--- One statement, so that the slugs are those of the rules beside them.
-SELECT
-    coalesce(jsonb_agg(jsonb_build_object(
-        'slug', slug, 'text', text, 'effect', effect, 'conditions', conditions, 'profile_id', profile_id
-    ) ORDER BY seq) FILTER (WHERE effect <> 'inform'), '[]') AS rules,
-    array_agg(slug ORDER BY seq) FILTER (WHERE profile_id IS NOT NULL) AS own_slugs
-FROM binding_rules(:account, :profile);
+-- name: binding_in_brief
+SELECT slug, text, effect, conditions, profile_id FROM binding_rules(:account, :profile) ORDER BY seq;
 
 -- name: proposals
 -- Nobody is asked about a proposal that repeats a rule in force.

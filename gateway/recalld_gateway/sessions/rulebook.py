@@ -2,10 +2,14 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from recalld.v1.rules_pb2 import ListBindingRulesRequest, ListBindingRulesResponse, ListGuardsRequest
+from recalld.v1.rules_pb2 import (
+    ListBindingRulesRequest,
+    ListBindingRulesResponse,
+    ListGuardsRequest,
+    ListGuardsResponse,
+)
 from recalld_core.caller import caller
 from recalld_core.matching import Matcher, tests_the_call
 from recalld_core.peers import Peers
@@ -23,12 +27,13 @@ class _Guards(NamedTuple):
     own_slugs: list[str]
 
 
-def _copied(guards: Sequence[Rule], own_slugs: Iterable[str]) -> _Guards:
+def _copied(found: ListGuardsResponse) -> _Guards:
+    guards = [to_wire(rule) for rule in found.rules]
     own, shared = (
         [{key: rule[key] for key in _COPIED_KEYS} for rule in guards if rule["global"] == is_global]
         for is_global in (False, True)
     )
-    return _Guards(own, shared, list(own_slugs))
+    return _Guards(own, shared, list(found.own_slugs))
 
 
 def _copy(guards: _Guards, chosen_by: str) -> RuleCopy:
@@ -44,8 +49,7 @@ def _copy(guards: _Guards, chosen_by: str) -> RuleCopy:
 
 async def fresh_copy(peers: Peers, chosen_by: str) -> RuleCopy:
     """The hooks' copy alone. After a change to a rule, a whole book would cost many times more."""
-    found = await peers.rules.ListGuards(ListGuardsRequest())
-    return _copy(_copied([to_wire(rule) for rule in found.rules], found.own_slugs), chosen_by)
+    return _copy(_copied(await peers.rules.ListGuards(ListGuardsRequest())), chosen_by)
 
 
 class Rulebook:
@@ -56,9 +60,8 @@ class Rulebook:
         # Only these can stop a tool call.
         self.call_rules = [rule for rule in self.rules if tests_the_call(rule["conditions"])]
         self.call_matcher = Matcher([rule["conditions"] for rule in self.call_rules])
-        guards = [rule for rule in self.call_rules if rule["effect"] != "inform"]
-        self.guard_matcher = Matcher([rule["conditions"] for rule in guards])
-        self._guards = _copied(guards, [rule["slug"] for rule in self.rules if not rule["global"]])
+        self._guards = _copied(binding.guards)
+        self.guard_matcher = Matcher([rule["conditions"] for rule in (*self._guards.own, *self._guards.shared)])
 
     def copy(self, chosen_by: str) -> RuleCopy:
         return _copy(self._guards, chosen_by)
