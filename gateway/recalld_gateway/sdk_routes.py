@@ -8,14 +8,8 @@ from starlette.types import Receive, Scope, Send
 
 from recalld_core.runtime import Runtime
 from recalld_gateway.approval.answers import Answers
+from recalld_gateway.oauth.paths import SdkPath
 from recalld_gateway.tool_calls import ToolRunner
-
-PATHS = (
-    *("/mcp", "/register", "/authorize", "/consent", "/token", "/revoke"),
-    "/.well-known/oauth-authorization-server",
-    "/.well-known/oauth-protected-resource",
-    "/.well-known/oauth-protected-resource/mcp",
-)
 
 
 class SdkRoutes:
@@ -30,7 +24,7 @@ class SdkRoutes:
 
     async def routes(self) -> list[Route]:
         """A server with a public URL is there for these, and loads them at once. Others wait for a first request."""
-        return await self._load() if self._runtime.settings.public_url else [Route(path, self) for path in PATHS]
+        return await self._load() if self._runtime.settings.public_url else [Route(path, self) for path in SdkPath]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await Router(await self._load())(scope, receive, send)
@@ -44,13 +38,13 @@ class SdkRoutes:
         await self._wanted.wait()
         await asyncio.to_thread(importlib.import_module, "mcp.server")
         from recalld_gateway.mcp_http import McpOverHttp
-        from recalld_gateway.oauth.issuer import MCP_PATH, Issuer
+        from recalld_gateway.oauth.issuer import Issuer
         from recalld_gateway.oauth.routes import oauth_routes
 
         runtime = self._runtime
         issuer = Issuer.of(runtime.settings)
         mcp = McpOverHttp(self._runner, runtime.authenticator, self._answers, issuer)
         async with mcp.sessions.run():
-            self._routes = [Route(MCP_PATH, mcp), *(oauth_routes(runtime, issuer) if issuer else [])]
+            self._routes = [Route(SdkPath.MCP, mcp), *(oauth_routes(runtime, issuer) if issuer else [])]
             self._ready.set()
             await asyncio.Future()

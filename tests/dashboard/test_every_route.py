@@ -8,7 +8,7 @@ from recalld_core.contract import tools
 from recalld_core.runtime import Runtime
 from recalld_core.settings import Settings
 from recalld_gateway.dashboard.pages import ACTIONS
-from recalld_gateway.oauth.issuer import CONSENT_PATH
+from recalld_gateway.oauth.paths import SdkPath
 from recalld_gateway.service import build_app
 from tests.connector.support import App
 from tests.hooks.support import Session
@@ -100,7 +100,7 @@ async def test_a_read_only_key_looks_at_every_page_and_changes_nothing(
             for name in (name for name in writes if not tools()[name].tool.human_only):
                 assert (await chat.refused(name, profile="shop"))["code"] == "PERMISSION_DENIED", name
         else:
-            assert path == CONSENT_PATH, f"Say how {path} treats a read-only key."
+            assert path == SdkPath.CONSENT, f"Say how {path} treats a read-only key."
             consent = await reader.http.get((await App(reader.http).register()).authorization_url())
             await refuses(consent.url, data={"csrf": csrf, "decision": "allow"})
 

@@ -8,12 +8,10 @@ from mcp.server.auth.routes import validate_issuer_url
 from pydantic import AnyHttpUrl
 
 from recalld_core.settings import Settings
+from recalld_gateway.oauth.paths import SdkPath
 
 logger = logging.getLogger(__name__)
 
-MCP_PATH = "/mcp"
-CONSENT_PATH = "/consent"
-RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource"
 # Whether an app may write is the user's choice on the consent page, so it is not a scope to ask for.
 ACCESS_SCOPE = "memory"
 SCOPES = [ACCESS_SCOPE, "offline_access"]
@@ -38,12 +36,12 @@ class Issuer:
 
     @property
     def resource(self) -> str:
-        return self.url + MCP_PATH
+        return self.url + SdkPath.MCP
 
     @property
     def challenge(self) -> str:
         """The `WWW-Authenticate` header that starts a sign-in."""
-        return f'Bearer resource_metadata="{self.url}{RESOURCE_METADATA_PATH}{MCP_PATH}", scope="{ACCESS_SCOPE}"'
+        return f'Bearer resource_metadata="{self.url}{SdkPath.MCP_METADATA}", scope="{ACCESS_SCOPE}"'
 
     def objection_to(self, resource: object) -> str | None:
         """Why tokens cannot be for the resource that an app names. Naming none means this one."""

@@ -23,7 +23,8 @@ from recalld_core.caller import Caller, acting_as
 from recalld_core.peers import Peers
 from recalld_core.text import one_line
 from recalld_gateway.oauth.apps import RegisteredApp, find_app, is_safe_redirect
-from recalld_gateway.oauth.issuer import CONSENT_PATH, SCOPES, Issuer
+from recalld_gateway.oauth.issuer import SCOPES, Issuer
+from recalld_gateway.oauth.paths import SdkPath
 
 _S256_CHALLENGE = re.compile(r"[\w-]{43}", re.ASCII)
 
@@ -65,7 +66,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
             "redirect_uri": params.redirect_uri if params.redirect_uri_provided_explicitly else None,
             "state": params.state,
         }
-        return f"{CONSENT_PATH}?{urlencode({name: value for name, value in request.items() if value is not None})}"
+        return f"{SdkPath.CONSENT}?{urlencode({name: value for name, value in request.items() if value is not None})}"
 
     async def load_authorization_code(
         self, client: OAuthClientInformationFull, authorization_code: str

@@ -20,7 +20,8 @@ from recalld_core.runtime import Runtime
 from recalld_gateway.dashboard.sign_in import SignIn
 from recalld_gateway.oauth.apps import AppAuthenticator
 from recalld_gateway.oauth.consent import Consent
-from recalld_gateway.oauth.issuer import ACCESS_SCOPE, CONSENT_PATH, MCP_PATH, RESOURCE_METADATA_PATH, SCOPES, Issuer
+from recalld_gateway.oauth.issuer import ACCESS_SCOPE, SCOPES, Issuer
+from recalld_gateway.oauth.paths import SdkPath
 from recalld_gateway.oauth.provider import Provider
 
 # Anyone can post to these routes.
@@ -42,11 +43,11 @@ def oauth_routes(runtime: Runtime, issuer: Issuer) -> list[Route]:
     registration = RegistrationHandler(provider, ClientRegistrationOptions(default_scopes=SCOPES))
     return [
         *_discovery(issuer),
-        _route(sdk.REGISTRATION_PATH, registration.handle, "POST"),
-        _route(sdk.AUTHORIZATION_PATH, AuthorizationHandler(provider).handle, "GET"),
-        _route(CONSENT_PATH, SignIn(runtime).required(Consent(peers, issuer).page), "GET", "POST"),
-        _route(sdk.TOKEN_PATH, token, "POST"),
-        _route(sdk.REVOCATION_PATH, RevocationHandler(provider, authenticator).handle, "POST"),
+        _route(SdkPath.REGISTRATION, registration.handle, "POST"),
+        _route(SdkPath.AUTHORIZATION, AuthorizationHandler(provider).handle, "GET"),
+        _route(SdkPath.CONSENT, SignIn(runtime).required(Consent(peers, issuer).page), "GET", "POST"),
+        _route(SdkPath.TOKEN, token, "POST"),
+        _route(SdkPath.REVOCATION, RevocationHandler(provider, authenticator).handle, "POST"),
     ]
 
 
@@ -58,11 +59,11 @@ def _discovery(issuer: Issuer) -> list[Route]:
     about = {"resource": issuer.resource, "authorization_servers": [url], "scopes_supported": [ACCESS_SCOPE]}
     resource = ProtectedResourceMetadataHandler(ProtectedResourceMetadata.model_validate(about))
     return [
-        _route("/.well-known/oauth-authorization-server", server.handle, "GET"),
-        _route(RESOURCE_METADATA_PATH + MCP_PATH, resource.handle, "GET"),
-        _route(RESOURCE_METADATA_PATH, resource.handle, "GET"),
+        _route(SdkPath.SERVER_METADATA, server.handle, "GET"),
+        _route(SdkPath.MCP_METADATA, resource.handle, "GET"),
+        _route(SdkPath.RESOURCE_METADATA, resource.handle, "GET"),
     ]
 
 
-def _route(path: str, handler: Callable[[Request], Awaitable[Response]], *methods: str) -> Route:
+def _route(path: SdkPath, handler: Callable[[Request], Awaitable[Response]], *methods: str) -> Route:
     return Route(path, handler, methods=methods, middleware=[Middleware(RequestBodyLimitMiddleware, _MAX_BODY_BYTES)])
