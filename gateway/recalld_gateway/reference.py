@@ -5,8 +5,7 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
-from buf.validate import validate_pb2
-from recalld_core.contract import Rpc, tools, traits
+from recalld_core.contract import Rpc, bounds, tools, traits
 from recalld_gateway.catalogue import JSON_TYPES, arguments_of, comments
 
 _INTRODUCTION = """\
@@ -31,9 +30,8 @@ def _type(field: FieldDescriptor) -> str:
     return f"list of {name}" if field.is_repeated else name
 
 
-def _bounds(field: FieldDescriptor) -> str:
-    options: Any = field.GetOptions()
-    rules = options.Extensions[validate_pb2.field]
+def _worded_bounds(field: FieldDescriptor) -> str:
+    rules = bounds(field)
     limits = {"characters": rules.string.max_len, "bytes": rules.string.max_bytes, "items": rules.repeated.max_items}
     return " ".join(f"At most {limit:,} {unit}." for unit, limit in limits.items() if limit)
 
@@ -43,7 +41,7 @@ def _rows(message: Any, prefix: str = "") -> list[str]:
     for field in arguments_of(message):
         name = f"`{prefix}{field.json_name}`"
         paragraphs, trailing = comments()[field.full_name]
-        notes = " ".join(filter(None, [*paragraphs, trailing, _bounds(field)]))
+        notes = " ".join(filter(None, [*paragraphs, trailing, _worded_bounds(field)]))
         rows.append(f"| {f'**{name}**' if traits(field).required else name} | {_type(field)} | {notes} |")
         if field.message_type and not traits(field).is_time:
             rows += _rows(field.message_type, f"{prefix}{field.json_name}.")

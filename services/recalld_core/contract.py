@@ -95,11 +95,26 @@ def traits(field: FieldDescriptor) -> FieldTraits:
         json=options.Extensions[options_pb2.json],
         omit_empty=options.Extensions[options_pb2.omit_empty],
         nullable=options.Extensions[options_pb2.nullable],
-        required=options.Extensions[validate_pb2.field].required,
+        required=bounds(field).required,
         is_time=bool(field.message_type and field.message_type.full_name == "google.protobuf.Timestamp"),
         numbers=numbers,
         names={number: name for name, number in numbers.items()},
     )
+
+
+def bounds(field: FieldDescriptor) -> validate_pb2.FieldRules:
+    options: Any = field.GetOptions()
+    rules: validate_pb2.FieldRules = options.Extensions[validate_pb2.field]
+    return rules
+
+
+def limit_of(request: type[Message], field: str) -> int:
+    """A field's most items, characters or bytes, for code that holds a value to it after merging or rewriting."""
+    fields: Any = request.DESCRIPTOR.fields_by_name
+    rules = bounds(fields[field])
+    limit = rules.repeated.max_items or rules.string.max_len or rules.string.max_bytes
+    assert limit, f"{field} has no limit."
+    return limit
 
 
 def snake_case(name: str) -> str:

@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 
 from buf.validate import validate_pb2
 from recalld.errors import RecalldError, invalid, too_large
-from recalld_core.contract import camel_case, traits
+from recalld_core.contract import bounds, camel_case, traits
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.redaction import redact
 from recalld_core.wire import LONGEST_ESCAPE, dumps
@@ -81,8 +81,7 @@ def _shown_lengths(message: Descriptor) -> dict[FieldDescriptor, int]:
     """The `max_len` of each text that results show whole, and 0 for each message that holds such a text."""
     lengths = {}
     for field in message.fields:
-        options: Any = field.GetOptions()
-        rules = options.Extensions[validate_pb2.field]
+        rules = bounds(field)
         length = rules.string.max_len or rules.repeated.items.string.max_len
         if 0 < length < MAX_RESULT_CHARACTERS or (field.message_type and _shown_lengths(field.message_type)):
             lengths[field] = length

@@ -8,6 +8,8 @@ from functools import reduce
 
 from recalld.errors import Code, RecalldError, not_found
 from recalld.v1.contacts_pb2 import PersonaSummary
+from recalld.v1.memory_pb2 import AddFactRequest
+from recalld_core.contract import limit_of
 from recalld_core.database import Querier, Row, Transaction
 from recalld_core.ids import new_id, normal_id
 from recalld_core.queries import Queries
@@ -17,7 +19,7 @@ sql = Queries(__name__)
 
 LIVE_STATES = ("active", "disputed")
 # Repeats and merges add up, and a fact must still fit in a result.
-_MOST_LABELS = {"tags": 50, "topicId": 200}
+_MOST_LABELS = {"tags": limit_of(AddFactRequest, "tags"), "topicId": 200}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

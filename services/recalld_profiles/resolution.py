@@ -7,6 +7,7 @@ from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld.v1 import profiles_pb2 as pb
 from recalld.v1.place_pb2 import Place
 from recalld_core.caller import caller
+from recalld_core.contract import limit_of
 from recalld_core.database import Database, Querier
 from recalld_core.ids import new_id, normal_id
 from recalld_core.queries import Queries
@@ -19,7 +20,7 @@ sql = Queries(__name__)
 
 ROUTES_LOCK = "routes"
 _NAMES_IN_ERRORS = 100
-_MAX_FOLDER_BYTES = 1024
+_MAX_FOLDER_BYTES = limit_of(pb.SetRouteRequest, "dir")
 
 
 class Resolver:

@@ -6,6 +6,7 @@ from typing import Any
 
 from recalld.errors import invalid, not_found
 from recalld.v1 import rules_pb2 as pb
+from recalld_core.contract import limit_of
 from recalld_core.database import Querier, Row
 from recalld_core.ids import normal_id
 from recalld_core.messages import from_row, value_of
@@ -15,7 +16,7 @@ from recalld_core.wire import to_wire
 
 sql = Queries(__name__)
 
-MAX_SLUG = 80
+MAX_SLUG = limit_of(pb.CreateRuleRequest, "slug")
 
 
 def rule_of(row: Row | dict[str, Any], **others: Any) -> pb.Rule:

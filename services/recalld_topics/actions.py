@@ -5,6 +5,7 @@ from typing import Any
 
 from recalld.errors import not_found, too_large
 from recalld.v1 import actions_pb2 as pb
+from recalld_core.contract import limit_of
 from recalld_core.database import Querier, Row
 from recalld_core.ids import new_id, normal_id
 from recalld_core.limits import MAX_RESULT_CHARACTERS
@@ -20,7 +21,7 @@ from recalld_topics.store import Store, mask_texts
 sql = Queries(__name__)
 
 _ECHOED_CHARACTERS = 1000
-_MAX_TOPICS = 20
+_MAX_TOPICS = limit_of(pb.LogActionRequest, "topic_id")
 
 
 class Actions:

@@ -6,14 +6,15 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from recalld.errors import invalid, quoted, too_large
-from recalld.v1.assets_pb2 import SyncedFile
+from recalld.v1.assets_pb2 import AddAssetRequest, SyncedFile
+from recalld_core.contract import limit_of
 from recalld_core.database import Row
 from recalld_core.markdown import plain
 from recalld_core.messages import from_row
 from recalld_core.text import caseless
 from recalld_topics.front_matter import own_description, with_front_matter
 
-MAX_ASSET_BYTES = 1 << 20
+MAX_ASSET_BYTES = limit_of(AddAssetRequest, "body")
 _SKILL_FILE = "SKILL.md"
 _NAME = re.compile(r"[^\W_](?:[\w.-]*\w)?")
 # Under the 255 that file systems allow, with room for an extension.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from recalld.errors import RecalldError, not_found, too_large
 from recalld.v1 import index_pb2
 from recalld.v1 import topics_pb2 as pb
+from recalld_core.contract import limit_of
 from recalld_core.database import Row, Transaction
 from recalld_core.deadlines import time_left
 from recalld_core.ids import new_id
@@ -23,7 +24,7 @@ sql = Queries(__name__)
 
 _LATEST_ACTIONS = 10
 _MAX_SIMILAR = 5
-_MAX_TAGS = 50
+_MAX_TAGS = limit_of(pb.CreateTopicRequest, "tags")
 
 
 class Topics:

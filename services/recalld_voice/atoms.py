@@ -5,6 +5,7 @@ from typing import Any
 
 from recalld.errors import Code, RecalldError, invalid, not_found, too_large
 from recalld.v1 import atoms_pb2 as pb
+from recalld_core.contract import limit_of
 from recalld_core.database import Database, Row, Transaction
 from recalld_core.ids import new_id, normal_id
 from recalld_core.messages import from_row, updates, value_of
@@ -14,7 +15,7 @@ from recalld_voice.store import find_group, group_ids, writing
 
 sql = Queries(__name__)
 
-_MAX_GROUPS = 50
+_MAX_GROUPS = limit_of(pb.AddVoiceAtomRequest, "groups")
 
 
 class Atoms:

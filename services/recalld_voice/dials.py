@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from recalld.errors import invalid
 from recalld.v1.contacts_pb2 import FindContactRequest
-from recalld.v1.registers_pb2 import VoiceRegister
-from recalld_core.contract import traits
+from recalld.v1.registers_pb2 import AddRegisterRequest, VoiceRegister
+from recalld_core.contract import limit_of, traits
 from recalld_core.database import Row
 from recalld_core.peers import Peers
 from recalld_core.text import caseless
@@ -19,7 +19,7 @@ from recalld_voice.naming import as_slug, caseless_within
 DIALS = ("direction", "audience", "act", "language", "situation", "model")
 
 _DIRECTIONS = traits(VoiceRegister.DESCRIPTOR.fields_by_name["direction"]).numbers
-_MODEL_LENGTH = 200
+_MODEL_LENGTH = limit_of(AddRegisterRequest, "model")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8})*")
 
 

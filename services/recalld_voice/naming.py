@@ -4,13 +4,15 @@ import re
 from collections.abc import Awaitable, Callable
 
 from recalld.errors import Code, RecalldError, invalid, quoted, too_large
+from recalld.v1.registers_pb2 import AddRegisterRequest
+from recalld_core.contract import limit_of
 from recalld_core.database import Row
 from recalld_core.text import caseless, free_slug, slugify
 
 _SLUG = re.compile(r"[\w.-]+")
-_SLUG_LENGTH = 48
+_SLUG_LENGTH = limit_of(AddRegisterRequest, "slug")
 # Leaves room for a number.
-_STEM_LENGTH = 42
+_STEM_LENGTH = _SLUG_LENGTH - 6
 
 
 def caseless_within(field: str, text: str, limit: int) -> str:

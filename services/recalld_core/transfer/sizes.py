@@ -5,8 +5,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from buf.validate import validate_pb2
 from recalld.errors import too_large
+from recalld_core.contract import bounds
 from recalld_core.validation import check_room
 
 # Masking may have taken a stored text past its limit.
@@ -14,12 +14,11 @@ _MASK = re.compile(r"\[redacted \w{1,40}\]")
 
 
 def check_sizes(request: type[Message], row: dict[str, Any]) -> None:
-    fields = request.DESCRIPTOR.fields_by_name
+    fields: Any = request.DESCRIPTOR.fields_by_name
     for name, value in row.items():
         if name not in fields:
             continue
-        options: Any = fields[name].GetOptions()
-        rules = options.Extensions[validate_pb2.field]
+        rules = bounds(fields[name])
         if isinstance(value, str):
             _check_text(name, value, rules.string)
         elif isinstance(value, list):
