@@ -12,7 +12,7 @@ from recalld_cli.client import Client
 from recalld_cli.local import health, logs
 from recalld_cli.local.launch import Launch
 from recalld_cli.local.processes import SUPERVISOR, Roster
-from recalld_cli.terminal import CommandError
+from recalld_cli.terminal import CommandError, worded
 from recalld_core.home import Home
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def refusal_of(home: Home, tool: str, arguments: dict[str, Any]) -> str | None:
         reply = json.loads(text)
         return str(reply["error"]["message"]) if is_error else None
     except (CommandError, OSError) as error:
-        return str(error)
+        return worded(error)
     except (ValueError, LookupError, TypeError):
         return "What answers there is not recalld. Check the URL."
 

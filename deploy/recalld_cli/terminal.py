@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Control characters but for tab and newline, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -10,6 +12,22 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 class CommandError(Exception):
     """A foreseeable fault. Its message names the cause and the cure, and is shown without a traceback."""
+
+
+@contextmanager
+def failing_as(failure: str) -> Iterator[None]:
+    """Say what could not be done with a file, and why. The system's error may name a draft, or no file at all."""
+    try:
+        yield
+    except OSError as error:
+        raise CommandError(f"{failure}: {error.strerror or error}.") from None
+
+
+def worded(error: Exception) -> str:
+    """An error's message, without Python's `[Errno 2]`."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
 
 
 def harmless(text: str) -> str:

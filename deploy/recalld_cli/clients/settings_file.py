@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from recalld_cli.terminal import CommandError
+from recalld_cli.terminal import CommandError, failing_as
 
 T = TypeVar("T", dict[str, Any], list[Any])
 
@@ -16,7 +16,8 @@ T = TypeVar("T", dict[str, Any], list[Any])
 class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._saved = path.read_bytes() if path.exists() else b""
+        with failing_as(f"{path} cannot be read"):
+            self._saved = path.read_bytes() if path.exists() else b""
         try:
             self._text = self._saved.decode("utf-8-sig")
             self.values: dict[str, Any] = json.loads(self._text.strip() or "{}")
@@ -52,13 +53,14 @@ class SettingsFile:
         data = text.replace("\n", "\r\n" if "\r\n" in self._text else "\n").encode(errors="backslashreplace")
         # Settings are often a link into a repository of dotfiles.
         target = Path(os.path.realpath(self.path))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
-        draft.touch(0o600)
-        draft.write_bytes(codecs.BOM_UTF8 + data if self._saved.startswith(codecs.BOM_UTF8) else data)
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        with failing_as(f"{self.path} cannot be written"):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".{target.name}.{os.getpid()}")
+            draft.touch(0o600)
+            draft.write_bytes(codecs.BOM_UTF8 + data if self._saved.startswith(codecs.BOM_UTF8) else data)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
         return True
 
     def _broken(self, problem: str) -> CommandError:

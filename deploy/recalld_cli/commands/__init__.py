@@ -9,7 +9,7 @@ from click.shell_completion import get_completion_class
 
 from recalld import VERSION
 from recalld_cli.commands import clients, dashboard, data, ingest, login, memory, operator, server
-from recalld_cli.terminal import CommandError, tell
+from recalld_cli.terminal import CommandError, tell, worded
 
 _shell = click.Group()
 
@@ -63,5 +63,5 @@ def run(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="recalld")
     except (CommandError, OSError) as error:
-        tell(f"recalld: {error}")
+        tell(f"recalld: {worded(error)}")
         sys.exit(1)

@@ -45,7 +45,7 @@ def _files(paths: Sequence[Path]) -> Iterator[tuple[Found, bool]]:
                 continue
             else:
                 found = found._replace(objection=f"{found.path} would replace {owners[found.source]}")
-            yield found, not path.is_dir()
+            yield found, not path.is_dir() or found.path == path.resolve()
 
 
 def _send(found: Found, tags: Sequence[str], profile: str | None) -> dict[str, Any]:

@@ -1,20 +1,21 @@
 """Write an export, a page at a time."""
 
+import os
 from pathlib import Path
 
 from recalld_cli.local.files import private_file
-from recalld_cli.terminal import CommandError
+from recalld_cli.terminal import CommandError, failing_as
 from recalld_cli.transfer.steps import Transfer
 
 
 def export_to(path: Path, profile: str | None) -> int:
     """Replace the file once all of the export is on disk, and give its number of rows."""
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise CommandError(f"{path} must be a regular file, in a folder that exists.")
+    if path.exists() and not path.is_file():
+        raise CommandError(f"{path} cannot be written: it is not a regular file.")
     transfer = Transfer()
     try:
-        with private_file(path.resolve()) as file:
-            snapshot = transfer.ask("snapshot", profile=profile)
+        snapshot = transfer.ask("snapshot", profile=profile)
+        with failing_as(f"{path} cannot be written"), private_file(Path(os.path.realpath(path))) as file:
             file.write(snapshot["header"].encode())
             for service, rows in snapshot["rows"].items():
                 written = 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from recalld_cli.calls import RefusalError
-from recalld_cli.terminal import CommandError
+from recalld_cli.terminal import CommandError, failing_as
 from recalld_cli.transfer.foreign import Note, read_foreign
 from recalld_cli.transfer.note_rows import rows_of
 from recalld_cli.transfer.steps import Transfer
@@ -30,7 +30,9 @@ class UnfinishedError(CommandError):
 
 def import_from(path: Path, profile: str | None) -> Report:
     try:
-        with path.open("rb") as file:
+        with failing_as("It cannot be read"):
+            file = path.open("rb")
+        with file:
             lines = _lines(file)
             start = _up_to_first_text(lines)
             if f'"{FORMAT}"'.encode() not in start[-1][:200]:
