@@ -5,6 +5,7 @@ asyncpg's own pool starts a task and a timer each time that it lends, which cost
 
 import asyncio
 import time
+from contextlib import suppress
 
 import asyncpg
 import orjson
@@ -12,6 +13,9 @@ import orjson
 # A connection holds up to 7 MiB in the server, and opening one costs more than a recall.
 _KEPT = 2
 _SPARE_SECONDS = 15
+# A failover or a firewall can end a connection without a word, so one that was idle for longer is tried first.
+_TRUSTED_SECONDS = 5
+_PING_SECONDS = 0.5
 
 _SESSION_SETTINGS = {
     "jit": "off",
@@ -38,9 +42,7 @@ class Pool:
     async def take(self) -> "asyncpg.Connection[asyncpg.Record]":
         await self._turns.acquire()
         try:
-            while self._idle and self._idle[-1][0].is_closed():
-                self._idle.pop()[0].terminate()
-            connection = self._idle.pop()[0] if self._idle else await self._connect()
+            connection = await self._live_one() or await self._connect()
         except BaseException:
             self._turns.release()
             raise
@@ -61,6 +63,23 @@ class Pool:
         for connection in (*self._lent, *dict(self._idle)):
             connection.terminate()
         self._idle.clear()
+
+    async def _live_one(self) -> "asyncpg.Connection[asyncpg.Record] | None":
+        """The latest idle connection, if it still works. Opening another is quicker than trying the older ones."""
+        if not self._idle:
+            return None
+        connection, since = self._idle.pop()
+        is_live = False
+        try:
+            with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError):
+                if time.monotonic() - since > _TRUSTED_SECONDS:
+                    async with asyncio.timeout(_PING_SECONDS):
+                        await connection.execute("SELECT")
+                is_live = not connection.is_closed()
+        finally:
+            if not is_live:
+                connection.terminate()
+        return connection if is_live else None
 
     def _shrink(self) -> None:
         self._shrinking = None
