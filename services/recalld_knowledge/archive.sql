@@ -10,3 +10,10 @@ WITH placed AS (
 SELECT line FROM new_documents AS new LEFT JOIN totals ON document_id = id
 WHERE (chunk_count, new.characters, true) IS DISTINCT FROM (chunks, totals.characters, in_place)
 ORDER BY line LIMIT 1;
+
+-- name: large_documents
+-- Masking may have taken a stored text past its limit.
+SELECT line FROM new_documents WHERE chunk_count > :sections OR id IN (
+    SELECT document_id FROM new_sections GROUP BY document_id
+    HAVING sum(octet_length(regexp_replace(content, '\[redacted \w{1,40}\]', '', 'g'))) > :bytes
+);

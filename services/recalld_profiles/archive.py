@@ -4,6 +4,7 @@ from typing import Any
 
 from recalld.errors import invalid
 from recalld.v1.kv_pb2 import SetValueRequest
+from recalld.v1.place_pb2 import Place
 from recalld.v1.profiles_pb2 import CreateProfileRequest
 from recalld.v1.tags_pb2 import CreateTagRequest
 from recalld_core.json_text import parse_json
@@ -14,6 +15,7 @@ from recalld_core.transfer.archive import Archive, Table
 from recalld_core.validation import validate
 from recalld_profiles.kv import storable
 from recalld_profiles.resolution import ROUTES_LOCK
+from recalld_profiles.routing import named_dir
 
 sql = Queries(__name__)
 
@@ -23,6 +25,10 @@ def _check_profile(row: dict[str, Any]) -> dict[str, str]:
     if not row["name"].isprintable():
         raise invalid("name", "must be one line of printable characters.")
     return {"name_key": caseless(row["name"])}
+
+
+def _check_route(row: dict[str, Any]) -> dict[str, str]:
+    return {name: named_dir(row[name], Place())[0] for name in ("dir", "portable_dir")}
 
 
 def _check_tag(row: dict[str, Any]) -> dict[str, str]:
@@ -40,7 +46,7 @@ ARCHIVE = Archive(
         Table(
             "profiles", "profile", in_profile="id = :scope", same="old.name_key = new.name_key", check=_check_profile
         ),
-        Table("routes"),
+        Table("routes", check=_check_route),
         Table("chat_defaults", in_profile="false"),
         Table("tags", "tag", same="old.profile_id = new.profile_id AND old.name_key = new.name_key", check=_check_tag),
         Table("kv", paged=["value"], check=_check_value),

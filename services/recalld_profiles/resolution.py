@@ -7,7 +7,6 @@ from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld.v1 import profiles_pb2 as pb
 from recalld.v1.place_pb2 import Place
 from recalld_core.caller import caller
-from recalld_core.contract import limit_of
 from recalld_core.database import Database, Querier
 from recalld_core.ids import new_id, normal_id
 from recalld_core.queries import Queries
@@ -20,7 +19,6 @@ sql = Queries(__name__)
 
 ROUTES_LOCK = "routes"
 _NAMES_IN_ERRORS = 100
-_MAX_FOLDER_BYTES = limit_of(pb.SetRouteRequest, "dir")
 
 
 class Resolver:
@@ -76,7 +74,7 @@ class Resolver:
 
     async def _give_own_profile(self, request: pb.ResolveProfileRequest, root: str) -> Resolved:
         place = request.place
-        if len(f"{root}{place.remote}".encode()) > _MAX_FOLDER_BYTES:
+        if len(f"{root}{place.remote}".encode()) > routing.MAX_DIR_BYTES:
             raise invalid("profile", "is needed here: this folder's path is too long to be routed.")
         async with self._db.transaction() as tx:
             # Two first writes in one folder must end up in one profile.

@@ -4,8 +4,12 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from recalld.errors import invalid
+from recalld.errors import invalid, too_large
 from recalld.v1.place_pb2 import Place
+from recalld.v1.profiles_pb2 import SetRouteRequest
+from recalld_core.contract import limit_of
+
+MAX_DIR_BYTES = limit_of(SetRouteRequest, "dir")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -41,6 +45,8 @@ def named_dir(text: str, place: Place) -> tuple[str, str]:
         text = place.home + text[1:]
     if not text.startswith("/") and not is_within(text, "~"):
         raise invalid("dir", "must be an absolute path, or start with `~/`.")
+    if len(text.encode()) > MAX_DIR_BYTES:
+        raise too_large("dir", MAX_DIR_BYTES, "bytes")
     path = posixpath.normpath(text).replace("//", "/")
     return path, portable(path, place)
 

@@ -6,11 +6,24 @@ from recalld.v1.actions_pb2 import AddEventRequest, LogActionRequest
 from recalld.v1.assets_pb2 import AddAssetRequest
 from recalld.v1.topics_pb2 import CreateTopicRequest
 from recalld_core.messages import from_row
+from recalld_core.queries import Queries
 from recalld_core.text import caseless
 from recalld_core.transfer.archive import Archive, Table
 from recalld_core.validation import validate
 from recalld_topics.asset_files import checked_columns
+from recalld_topics.assets import MAX_SCOPE_BYTES
 from recalld_topics.pieces import check_pageable
+from recalld_topics.store import check_texts_fit
+
+sql = Queries(__name__)
+
+# A run and one of its steps share a result.
+_ROOM_FOR_HALF = 15_000
+
+
+def _check_action(row: dict[str, Any]) -> dict[str, Any]:
+    check_texts_fit(row)
+    return {}
 
 
 def _check_asset(row: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +46,7 @@ ARCHIVE = Archive(
             written_by=CreateTopicRequest,
         ),
         Table("filings", parent=("topic_id", "topics"), grows=True),
-        Table("actions", "action", tasks=["index"], written_by=LogActionRequest),
+        Table("actions", "action", check=_check_action, tasks=["index"], written_by=LogActionRequest),
         Table(
             "events",
             "event",
@@ -51,9 +64,11 @@ ARCHIVE = Archive(
             paged=["body", "files"],
             check=_check_asset,
         ),
-        Table("runs", "run"),
-        Table("run_steps", parent=("run_id", "runs")),
+        Table("runs", "run", room=_ROOM_FOR_HALF),
+        Table("run_steps", parent=("run_id", "runs"), room=_ROOM_FOR_HALF),
     ],
     left_out=["topic_sessions"],
     lock="assets",
+    faults={f"The assets of its profile, or the global ones, would pass {MAX_SCOPE_BYTES >> 20} MiB.": sql.full_scopes},
+    limits={"bytes": MAX_SCOPE_BYTES},
 )

@@ -20,7 +20,7 @@ from recalld_topics.pieces import fill_with_pieces, resume_at
 sql = Queries(__name__)
 
 # A profile's assets and the global ones reach a session in one message.
-_MAX_SCOPE_BYTES = 24 << 20
+MAX_SCOPE_BYTES = 24 << 20
 _ECHOED_BYTES = 2000
 _ECHOED_FILES = 10
 
@@ -119,9 +119,9 @@ async def _save(tx: Transaction, query: Query, columns: dict[str, Any]) -> Row:
     message = f"There is a {columns['kind']} named {quoted(columns['name'])} already. Change it with update_asset."
     with on_violation("asset_name_is_free", RecalldError(Code.ALREADY_EXISTS, message)):
         asset = await tx.one(query, **columns)
-    if (await tx.one(sql.scope_bytes, scope=asset["profile_id"]))[0] > _MAX_SCOPE_BYTES:
-        message = f"These assets together are over the limit of {_MAX_SCOPE_BYTES:,} bytes. Delete or shorten some."
-        raise RecalldError(Code.TOO_LARGE, message, limit=_MAX_SCOPE_BYTES)
+    if (await tx.one(sql.scope_bytes, scope=asset["profile_id"]))[0] > MAX_SCOPE_BYTES:
+        message = f"These assets together are over the limit of {MAX_SCOPE_BYTES:,} bytes. Delete or shorten some."
+        raise RecalldError(Code.TOO_LARGE, message, limit=MAX_SCOPE_BYTES)
     return asset
 
 

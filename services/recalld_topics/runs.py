@@ -48,7 +48,8 @@ class Runs:
             raise not_found("run", request.id, "list_runs")
         run = _show(row)
         rows = await self._db.all(sql.steps, id=run.id, after=page.after, limit=page.size)
-        steps, cursor = page.fill([from_row(pb.RunStep, row) for row in rows], [row["number"] for row in rows])
+        found = [from_row(pb.RunStep, row) for row in rows]
+        steps, cursor = page.fill(found, [row["number"] for row in rows], beside=run)
         run.tool_calls.extend(steps)
         return pb.GetRunResponse(run=run, next_cursor=cursor)
 

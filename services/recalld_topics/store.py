@@ -64,10 +64,16 @@ def mask_texts(columns: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A topic's or action's columns with secrets masked, and their kinds. The record must fit in one result."""
     names = [name for name in _TEXTS if name in columns]
     texts, redacted = redact_all(columns[name] for name in names)
-    if len(dumps(texts)) > _MAX_SHOWN_CHARACTERS:
+    masked = columns | dict(zip(names, texts, strict=True))
+    check_texts_fit(masked)
+    return masked, redacted
+
+
+def check_texts_fit(columns: dict[str, Any]) -> None:
+    names = [name for name in _TEXTS if name in columns]
+    if len(dumps([columns[name] for name in names])) > _MAX_SHOWN_CHARACTERS:
         longest = max(names, key=lambda name: len(columns[name]))
         raise too_large(longest, _MAX_SHOWN_CHARACTERS, "characters of JSON for the record's texts together")
-    return columns | dict(zip(names, texts, strict=True)), redacted
 
 
 async def _index_records(tx: Transaction, ids: Sequence[str]) -> list[index_pb2.IndexRecord]:

@@ -7,9 +7,11 @@ from typing import Any
 
 from recalld.v1.atoms_pb2 import AddAtomGroupRequest, AddVoiceAtomRequest
 from recalld.v1.registers_pb2 import AddRegisterRequest
+from recalld_core.contract import limit_of
 from recalld_core.queries import Queries
 from recalld_core.text import caseless
 from recalld_core.transfer.archive import Archive, Table
+from recalld_voice.groups import check_exemplars
 from recalld_voice.store import WRITE_LOCK
 
 sql = Queries(__name__)
@@ -24,10 +26,20 @@ _GROUPS = f"""
 """
 _ATOMS = f"SELECT atom_id FROM atom_bindings WHERE account_id = :account AND group_id IN ({_GROUPS})"
 _ALIKE = ("slug", "group_id", "is_global", "direction", "audience_id", "act", "language", "situation", "model")
+_MOST = {
+    "parents": limit_of(AddAtomGroupRequest, "parents"),
+    "groups": limit_of(AddVoiceAtomRequest, "groups"),
+    "profiles": limit_of(AddRegisterRequest, "profiles"),
+}
 
 
 def _name_key(row: dict[str, Any]) -> dict[str, str]:
     return {"name_key": caseless(row["name"])}
+
+
+def _check_group(row: dict[str, Any]) -> dict[str, str]:
+    check_exemplars(row["exemplars"])
+    return _name_key(row)
 
 
 ARCHIVE = Archive(
@@ -37,7 +49,7 @@ ARCHIVE = Archive(
             "group",
             in_profile=f"id IN ({_GROUPS})",
             same="old.slug = new.slug OR old.name_key = new.name_key",
-            check=_name_key,
+            check=_check_group,
             written_by=AddAtomGroupRequest,
         ),
         Table("group_parents", parent=("group_id", "atom_groups")),
@@ -65,5 +77,9 @@ ARCHIVE = Archive(
     faults={
         "The group includes itself, through its parents.": sql.cycles,
         "The atom is in no group.": sql.loose_atoms,
+        f"The group would have over {_MOST['parents']} parents.": sql.too_many_parents,
+        f"The atom would be in over {_MOST['groups']} groups.": sql.too_many_groups,
+        f"The register would name over {_MOST['profiles']} profiles.": sql.too_many_profiles,
     },
+    limits=_MOST,
 )

@@ -10,3 +10,18 @@ SELECT line FROM reached WHERE group_id = parent_id;
 
 -- name: loose_atoms
 SELECT line FROM new_atoms WHERE NOT EXISTS (SELECT FROM new_atom_bindings WHERE atom_id = id);
+
+-- name: too_many_parents
+SELECT line FROM new_group_parents WHERE group_id IN (
+    SELECT group_id FROM group_parents WHERE account_id = :account GROUP BY 1 HAVING count(*) > :parents
+);
+
+-- name: too_many_groups
+SELECT line FROM new_atom_bindings WHERE atom_id IN (
+    SELECT atom_id FROM atom_bindings WHERE account_id = :account GROUP BY 1 HAVING count(*) > :groups
+);
+
+-- name: too_many_profiles
+SELECT line FROM new_register_profiles WHERE register_id IN (
+    SELECT register_id FROM register_profiles WHERE account_id = :account GROUP BY 1 HAVING count(*) > :profiles
+);

@@ -80,9 +80,13 @@ class Groups:
         return pb.DeleteAtomGroupResponse(deleted=True)
 
 
-async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
-    if sum(len(dumps(exemplar)) - len('""') for exemplar in values["exemplars"]) > _MAX_EXEMPLAR_CHARACTERS:
+def check_exemplars(exemplars: Sequence[str]) -> None:
+    if sum(len(dumps(exemplar)) - len('""') for exemplar in exemplars) > _MAX_EXEMPLAR_CHARACTERS:
         raise too_large("exemplars", _MAX_EXEMPLAR_CHARACTERS, "characters in all")
+
+
+async def _save(tx: Transaction, values: Mapping[str, Any]) -> Row:
+    check_exemplars(values["exemplars"])
     parent_ids = await group_ids(tx, values["parents"])
     if looping := await tx.first(sql.parent_that_leads_back, id=values["id"], parent_ids=parent_ids):
         message = f"The group would include itself through {quoted(looping['slug'])}. Leave that out of `parents`."

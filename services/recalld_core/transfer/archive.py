@@ -9,6 +9,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
+from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Query
 
 # The tables of every schema, which hold work under way and no records.
@@ -32,6 +33,8 @@ class Table:
     references: Sequence[str] = ()
     # Columns that tools give in pages, so that they need not fit in one result.
     paged: Sequence[str] = ()
+    # The characters of JSON that the other columns may take. By default a record's tags still fit beside them.
+    room: int = MAX_RESULT_CHARACTERS - 11_000
     # The request that writes such a record. Its limits on size hold for the columns that are named as its fields.
     written_by: type[Message] | None = None
     # Raises RecalldError for a row that the tools could not have written, and gives the columns that follow from it.
@@ -54,3 +57,5 @@ class Archive:
     after: Sequence[Query] = ()
     # Invariants that span rows: what is wrong, and a query for the lines that it is wrong with.
     faults: Mapping[str, Query] = field(default_factory=dict)
+    # The parameters of those queries.
+    limits: Mapping[str, int] = field(default_factory=dict)

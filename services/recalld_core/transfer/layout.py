@@ -10,14 +10,13 @@ import orjson
 
 from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld_core.database import Querier, Row
-from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Queries
 from recalld_core.transfer.archive import Table
 from recalld_core.transfer.sizes import check_sizes
+from recalld_core.wire import dumps
 
 sql = Queries(__name__)
 
-_MAX_ROW_CHARACTERS = MAX_RESULT_CHARACTERS - 4000
 # Leaves a counter room to go on counting.
 _MAX_INTEGER = 2**30
 _ID = re.compile(r"([a-z]+)_[0-9a-z]{12,32}")
@@ -75,16 +74,13 @@ class Layout:
                 raise invalid(name, f"must be {expected}." if name in row else "is missing.")
         if "id" in self.columns and not ((match := _ID.fullmatch(row["id"])) and match[1] == self.table.id_type):
             raise invalid("id", f"must be an id such as {self.table.id_type}_0123456789ab.")
-        if _characters([value for name, value in row.items() if name not in self.table.paged]) > _MAX_ROW_CHARACTERS:
-            raise RecalldError(Code.TOO_LARGE, f"The record is over the limit of {_MAX_ROW_CHARACTERS:,} characters.")
         if self.table.written_by:
             check_sizes(self.table.written_by, row)
+        if len(dumps([value for name, value in row.items() if name not in self.table.paged])) > self.table.room:
+            message = f"The record is over the limit of {self.table.room:,} characters of JSON."
+            raise RecalldError(Code.TOO_LARGE, message)
         try:
             derived = self.table.check(row) if self.table.check else {}
         except (AttributeError, LookupError, TypeError, ValueError):
             raise RecalldError(Code.INVALID_ARGUMENT, "A nested value does not have the form of an export.") from None
         return orjson.dumps(row | {name: derived[name] for name in derived.keys() & self.columns.keys()}).decode()
-
-
-def _characters(values: list[Any]) -> int:
-    return sum(len(value if isinstance(value, str) else orjson.dumps(value).decode()) for value in values)

@@ -16,9 +16,10 @@ _MASK = re.compile(r"\[redacted \w{1,40}\]")
 def check_sizes(request: type[Message], row: dict[str, Any]) -> None:
     fields: Any = request.DESCRIPTOR.fields_by_name
     for name, value in row.items():
-        if name not in fields:
+        field = fields.get("tags" if name == "tag_ids" else name)
+        if field is None:
             continue
-        rules = bounds(fields[name])
+        rules = bounds(field)
         if isinstance(value, str):
             _check_text(name, value, rules.string)
         elif isinstance(value, list):
