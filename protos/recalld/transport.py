@@ -39,9 +39,10 @@ _CLIENT_OPTIONS = [
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),
     ("grpc.dns_min_time_between_resolutions_ms", 100),
-    # gRPC's own back-off grows to two minutes, long after a service is back.
+    # gRPC's own back-off grows to two minutes, long after a service is back. The longest pause here is shorter than
+    # a call's retries, so a call that is made once the service is back reaches it.
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.max_reconnect_backoff_ms", 300),
     # Despite its name, this is how long a connection may take to open.
     ("grpc.min_reconnect_backoff_ms", 3000),
     # A frozen replica is dropped within four seconds, which leaves a call the time to try another.

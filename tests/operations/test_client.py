@@ -2,14 +2,17 @@ import asyncio
 import json
 import subprocess
 import sys
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import grpc
 import pytest
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
 
 from recalld.client import Client
 from recalld.errors import RecalldError
-from recalld.transport import REQUEST_ID_HEADER
+from recalld.transport import REQUEST_ID_HEADER, open_channel
 from recalld.v1.actions_pb2 import LogActionRequest
 from recalld.v1.keys_pb2 import CreateKeyRequest
 from recalld.v1.kv_pb2 import AppendValueRequest, GetValueRequest, SetValueRequest
@@ -128,3 +131,24 @@ async def test_a_write_of_one_statement_gets_a_receipt_too(server, user, channel
 async def account_id(server, user):
     async with server.postgres() as postgres:
         return await postgres.fetchval("SELECT id FROM recalld_profiles.accounts WHERE name = $1", user.account)
+
+
+async def test_the_first_call_after_an_outage_finds_the_server_that_is_back(tmp_path):
+    address, server = f"unix:{tmp_path}/s", grpc.aio.server()
+    health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
+
+    async def outcome(channel):
+        call = health_pb2_grpc.HealthStub(channel).Check(HealthCheckRequest())
+        return (await call.code()).name
+
+    async with AsyncExitStack() as stack:
+        # Each channel is at another point of its pause between attempts to connect, which grows during the outage.
+        channels = [await stack.enter_async_context(open_channel(f"{address}{n}")) for n in range(60)]
+        for _ in range(6):
+            assert set(await asyncio.gather(*map(outcome, channels))) == {"UNAVAILABLE"}
+        for n in range(len(channels)):
+            server.add_insecure_port(f"{address}{n}")
+        await server.start()
+        stack.push_async_callback(server.stop, 1)
+
+        assert set(await asyncio.gather(*map(outcome, channels))) == {"OK"}
