@@ -57,8 +57,9 @@ def with_front_matter(body: str, fields: dict[str, str]) -> str:
 @_kept
 def _mended(key: str, entry: str) -> str:
     """An entry as it was written if that is valid. Otherwise its value is text, as its author meant."""
-    parsed = _parsed(entry)
-    return entry if parsed and len(parsed) == 1 else _entry(key, entry.partition(":")[2])
+    # Another must be able to follow it, which none can after a line of three dots.
+    parsed = _parsed(f"{entry}next entry:\n")
+    return entry if parsed and len(parsed) == 2 else _entry(key, entry.partition(":")[2])
 
 
 def _parsed(entry: str) -> dict[Any, Any] | None:

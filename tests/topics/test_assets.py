@@ -81,6 +81,7 @@ async def test_a_bom_and_line_endings_change_nothing_that_is_delivered(agent, in
     [
         ("---\nargument-hint: [pr] [priority]\n---\nGo.", {"argument-hint": "[pr] [priority]"}, "Go."),
         ("---\nhooks:\n  Stop:\n  - a\nmodel: x\nmodel: y\n---\n", {"hooks": {"Stop": ["a"]}, "model": "y"}, ""),
+        ("---\nmodel: x\n...\ncolor: red\n---\nGo.", {"model": "x ...", "color": "red"}, "Go."),
         ("\n--- \n---\nGo.", {}, "Go."),
         ("---\nJust prose\n---\nGo.", {}, "---\nJust prose\n---\nGo."),
     ],
