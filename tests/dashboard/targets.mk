@@ -5,4 +5,4 @@ test-browser: install
 	@command -v chromium || command -v chromium-browser || command -v google-chrome || { \
 		[ "$$(id -u)" = 0 ] || sudo=sudo; \
 		$$sudo apt-get update -qq && $$sudo apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core; }
-	$(BIN)/pytest tests/dashboard -m browser -k "not split" $(ARGS)
+	$(BIN)/pytest tests/dashboard tests/connector -m browser -k "not split" $(ARGS)
