@@ -64,7 +64,8 @@ async def test_a_lost_index_is_rebuilt(own_server, new_user, loss):
     fact = await agent.remember("The staging database listens on port 6433.")
 
     if loss == "deleted while running":
-        shutil.rmtree(server.home.index)
+        # Moved away first, or the index may notice and start over in the folder that is being emptied.
+        shutil.rmtree(server.home.index.rename(server.home.root / "lost"))
     elif loss == "reindex":
         server.run("reindex")
     server.down()

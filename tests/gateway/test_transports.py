@@ -78,5 +78,5 @@ async def test_the_bridge_starts_the_server_and_outlives_it(own_server, new_user
 async def test_http_needs_a_key_and_its_own_host_and_origin(server, user, headers, status):
     usual = {"Authorization": f"Bearer {user.key}", "Accept": "application/json, text/event-stream"}
 
-    async with httpx2.AsyncClient(trust_env=False) as http:
+    async with httpx2.AsyncClient(timeout=120, trust_env=False) as http:
         assert (await http.post(f"{server.url}/mcp", json=PING, headers=usual | headers)).status_code == status

@@ -1,5 +1,6 @@
 from tests.hooks.support import Session
 from tests.support.git import git, make_repository
+from tests.support.waiting import eventually
 
 
 def start(session, **fields):
@@ -74,10 +75,16 @@ async def test_no_symlink_is_followed_and_the_home_folder_gets_nothing(user, age
 
 
 async def test_a_run_records_the_calls_that_follow_and_which_failed(agent, session):
+    async def has_steps(count):
+        """A step is recorded after its hook has answered."""
+        return (await agent.list_runs())["runs"][0]["toolCallCount"] == count
+
     await agent.add_asset(kind="skill", name="deploy", body="Step one.")
     await session.check("Skill", {"skill": "deploy"})
     await session.check("Bash", {"command": "make"})
+    await eventually(lambda: has_steps(1))
     await session.check("Bash", {"command": "make test"}, tool_use_id="second")
+    await eventually(lambda: has_steps(2))
     await session.event("PostToolUseFailure", tool_name="Bash", tool_input={}, tool_use_id="second")
     await session.event("UserPromptExpansion", command_name="not-an-asset")
     await session.event("SessionEnd", reason="other")

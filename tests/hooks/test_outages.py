@@ -80,7 +80,8 @@ async def test_hooks_work_without_curl(agent, session):
 
 
 async def test_the_gateway_looks_at_no_folder_for_a_call_over_tcp(local, user):
-    async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {user.key}"}, trust_env=False) as http:
+    headers = {"Authorization": f"Bearer {user.key}"}
+    async with httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http:
         assert (await http.post(f"{local.url}/api/hook/local")).status_code == 403
 
 

@@ -12,7 +12,7 @@ import httpx2
 import pytest
 
 from recalld_cli.hosting import PARTS
-from tests.operations.workload import working_agents
+from tests.operations.workload import calls_in_hand_end, working_agents
 from tests.rules.support import Person
 from tests.support.waiting import eventually
 
@@ -72,6 +72,8 @@ async def test_no_write_is_lost_or_doubled_while_each_process_is_killed_and_froz
                 if name in ("voice", "index"):
                     assert "1 applies (use-uv)" in await notice_of(team, f"{fault.__name__}-{name}")
             await cluster.all_ready()
+            # A call that sat through several faults in a row would rightly run out of time.
+            await calls_in_hand_end(workers)
 
         async def all_is_well():
             return "error" not in await workers[0].agent.attempt("recall", query="crates")

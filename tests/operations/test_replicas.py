@@ -107,7 +107,8 @@ async def test_tls_covers_the_public_port_and_the_hop_behind_it(cluster, tmp_pat
 
 
 async def test_overload_is_refused_while_the_calls_in_hand_go_on(cluster, new_client, new_user):
-    await cluster.add("profiles").ready()
+    # Room beside the calls that wait for the lock: the chat's key is checked again once its two seconds are over.
+    await cluster.add("profiles", RECALLD_POOL_SIZE="30").ready()
     await cluster.add("gateway", RECALLD_MAX_CALLS="20").ready()
     client = await new_client(cluster)
     chat = await (await new_user(cluster)).chat()

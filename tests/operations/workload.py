@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import random
 import time
 from collections import Counter
@@ -24,6 +25,7 @@ class Worker:
         self.errors = []
         self.calls = 0
         self.slowest = 0.0
+        self.waiting_since = math.inf
 
     async def work(self, stop):
         jobs = [self._add, self._add, self._retire, self._append, self._log, self._recall, self._recall, self._read]
@@ -58,8 +60,9 @@ class Worker:
 
     async def _call(self, tool, **arguments):
         """The result, or None if the call may or may not have been applied."""
-        started = time.monotonic()
+        started = self.waiting_since = time.monotonic()
         body = await self.agent.attempt(tool, **arguments)
+        self.waiting_since = math.inf
         self.slowest = max(self.slowest, time.monotonic() - started)
         self.calls += 1
         if error := body.get("error"):
@@ -92,6 +95,15 @@ class Worker:
 
     async def _read(self, _):
         await self._call(self.random.choice(["read_rules", "list_registers", "list_knowledge"]))
+
+
+async def calls_in_hand_end(workers):
+    now = time.monotonic()
+
+    async def have_ended():
+        return all(worker.waiting_since > now for worker in workers)
+
+    await eventually(have_ended)
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ for name in $(env | sed -n 's/^\(RECALLD_[A-Z_]*\)=.*/\1/p'); do
     [ "$name" = RECALLD_CACHE ] || unset "$name"
 done
 unset PYTHONPATH CLAUDE_PROJECT_DIR
-export RECALLD_HOME="$scratch/home" RECALLD_PORT=0
+export RECALLD_HOME="$scratch/home" RECALLD_PORT=0 RECALLD_CALL_TIMEOUT=60
 trap '[ ! -x "$recalld" ] || "$recalld" down; rm -rf "$scratch"' EXIT
 
 "$bin/uv" build --quiet --python "$bin/python" --out-dir "$scratch/dist"

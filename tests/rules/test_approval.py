@@ -16,6 +16,7 @@ from recalld_gateway.approval.step import ANSWER_SECONDS, ApprovalStep
 from recalld_gateway.tool_calls import ToolCall
 from tests.rules.support import CLOSED, NO, UNTICKED, Person, match, slugs
 from tests.support.installation import RECALLD
+from tests.support.waiting import eventually
 
 UV = "Install Python packages with uv, never with pip."
 COMMITS = "Keep each commit small enough to review in five minutes."
@@ -168,7 +169,11 @@ async def test_the_bridge_serves_other_calls_while_a_person_thinks(user, person)
     agent, answering = await user.agent(mode="legacy", elicitation_callback=person), asyncio.Event()
     person.meanwhile = answering.wait
 
+    async def is_asked():
+        return person.questions
+
     creating = asyncio.create_task(agent.create_rule(text=UV, slug="uv"))
+    await eventually(is_asked)
     assert slugs(await agent.read_rules()) == []
     answering.set()
 

@@ -113,6 +113,7 @@ async def test_rules_bind_and_a_repeat_is_caught_while_the_index_is_mute(server,
     assert (error["code"], error["similarity"]) == ("CONFLICT_SUGGESTED", 1)
 
     async def rewording_is_caught():
-        return "error" in await agent.attempt("propose_rule", text="Always install Python packages with uv, not pip.")
+        result = await agent.attempt("propose_rule", text="Always install Python packages with uv, not pip.")
+        return result.get("error", {}).get("code") == "CONFLICT_SUGGESTED"
 
     await eventually(rewording_is_caught)

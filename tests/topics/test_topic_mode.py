@@ -104,7 +104,7 @@ async def test_a_chat_is_told_to_pass_the_topic_itself(user, agent, topic):
 
 
 async def test_while_topics_is_away_only_a_fact_that_opts_out_is_stored(own_server, new_user):
-    server = own_server(split=True, RECALLD_CALL_TIMEOUT="10").up()
+    server = own_server(split=True).up()
     agent = await (await new_user(server)).agent()
     await agent.enter_topic(id=(await agent.create_topic(title="Invoices"))["topic"]["id"])
     topics = process_of(server, "topics")

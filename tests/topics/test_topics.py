@@ -1,4 +1,5 @@
 import asyncio
+from datetime import datetime
 
 
 async def new_topic(agent, title="Flaky checkout tests", **arguments):
@@ -52,7 +53,7 @@ async def test_a_touch_counts_an_occurrence_and_keeps_its_note(agent):
     touched = (await agent.touch_topic(id=topic, note="Failed again on the ARM runner."))["topic"]
 
     assert touched["occurrences"] == 3
-    assert touched["lastSeenAt"] > touched["createdAt"]
+    assert datetime.fromisoformat(touched["lastSeenAt"]) > datetime.fromisoformat(touched["createdAt"])
     assert [action["summary"] for action in (await agent.get_topic(id=topic))["actions"]] == [
         "Failed again on the ARM runner."
     ]

@@ -226,6 +226,7 @@ async def test_an_export_made_during_writes_can_be_imported(user, agent, newcome
             await agent.add_event(actionId=action, content="3 passed")
 
     await agent.create_topic(title="Tests")
+    await agent.log_action(summary="Wrote the tests.")
     exporting = asyncio.ensure_future(command(user, "export", file))
     await asyncio.gather(write(), write(), exporting)
 
