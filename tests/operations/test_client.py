@@ -133,8 +133,8 @@ async def account_id(server, user):
         return await postgres.fetchval("SELECT id FROM recalld_profiles.accounts WHERE name = $1", user.account)
 
 
-async def test_the_first_call_after_an_outage_finds_the_server_that_is_back(tmp_path):
-    address, server = f"unix:{tmp_path}/s", grpc.aio.server()
+async def test_the_first_call_after_an_outage_finds_the_server_that_is_back(tmp_path_factory):
+    address, server = f"unix:{tmp_path_factory.mktemp('s')}/", grpc.aio.server()
     health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
 
     async def outcome(channel):
