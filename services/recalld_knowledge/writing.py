@@ -13,6 +13,7 @@ from recalld_core.caller import Caller, acting_as, caller
 from recalld_core.database import Row, Transaction
 from recalld_core.filing import topic_ids
 from recalld_core.ids import new_id
+from recalld_core.labels import gathered
 from recalld_core.markdown import BOM, plain
 from recalld_core.messages import updates
 from recalld_core.queries import Queries
@@ -55,7 +56,9 @@ class Writing:
             draft.columns["tag_ids"] = await register_tags(self._peers, given["tags"])
         async with self._db.transaction() as tx:
             before = await tx.one(sql.claim, id=new_id("doc"), **draft.columns)
-            draft.columns["topic_ids"] = list(dict.fromkeys([*before["topic_ids"], *topics]))
+            draft.columns["topic_ids"] = gathered(
+                before["id"], "topicId", before["topic_ids"], topics, editor="update_knowledge"
+            )
             revision = Revision(self._store, before, draft.entries)
             await revision.write(tx, draft.columns, draft.sections)
         fields = await revision.deliver()

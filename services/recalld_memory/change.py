@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
 
-from recalld.errors import Code, RecalldError, not_found
+from recalld.errors import not_found
 from recalld.v1.contacts_pb2 import PersonaSummary
-from recalld.v1.memory_pb2 import AddFactRequest
-from recalld_core.contract import limit_of
 from recalld_core.database import Querier, Row, Transaction
 from recalld_core.ids import new_id, normal_id
+from recalld_core.labels import gathered
 from recalld_core.queries import Queries
 from recalld_memory.subjects import ensure_own_contact, own_contact_id, owner_of_trait, persona_summary
 
 sql = Queries(__name__)
 
 LIVE_STATES = ("active", "disputed")
-# Repeats and merges add up, and a fact must still fit in a result.
-_MOST_LABELS = {"tags": limit_of(AddFactRequest, "tags"), "topicId": 200}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -140,17 +137,11 @@ class Change:
     async def _absorb(
         self, fact: Row, tag_ids: Sequence[str], topic_ids: Sequence[str], standalone: bool, expires_at: datetime | None
     ) -> Row:
-        for field, held, more in (("tags", fact["tag_ids"], tag_ids), ("topicId", fact["topic_ids"], topic_ids)):
-            if len({*held, *more}) > max(_MOST_LABELS[field], len(held)):
-                message = (
-                    f"{fact['id']} would have over {_MOST_LABELS[field]} in `{field}`. Give it fewer with fact_update."
-                )
-                raise RecalldError(Code.TOO_LARGE, message, field=field, limit=_MOST_LABELS[field])
         fact = await self.tx.one(
             sql.absorb,
             id=fact["id"],
-            tag_ids=tag_ids,
-            topic_ids=topic_ids,
+            tag_ids=gathered(fact["id"], "tags", fact["tag_ids"], tag_ids, editor="fact_update"),
+            topic_ids=gathered(fact["id"], "topicId", fact["topic_ids"], topic_ids, editor="fact_update"),
             standalone=standalone,
             expires_at=expires_at,
         )

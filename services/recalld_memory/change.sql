@@ -14,10 +14,7 @@ WHERE md5(content) = md5(:content) AND account_id = :account AND profile_id = :p
 
 -- name: absorb
 UPDATE facts SET
-    tag_ids = tag_ids || ARRAY(SELECT id FROM unnest(:tag_ids::text[]) AS id WHERE id <> ALL (tag_ids)),
-    topic_ids = topic_ids || ARRAY(SELECT id FROM unnest(:topic_ids::text[]) AS id WHERE id <> ALL (topic_ids)),
-    standalone = standalone OR :standalone,
-    expires_at = :expires_at
+    tag_ids = :tag_ids, topic_ids = :topic_ids, standalone = standalone OR :standalone, expires_at = :expires_at
 WHERE account_id = :account AND id = :id
 RETURNING *;
 

@@ -56,6 +56,18 @@ async def test_the_longest_records_fit_with_the_longest_tags_and_topics(agent):
         fitting(await getattr(agent, tool)(**arguments))
 
 
+async def test_a_document_that_is_added_again_gathers_at_most_200_topics(agent):
+    topics = [(await agent.create_topic(title=f"Topic {n}"))["topic"]["id"] for n in range(201)]
+    guide = {"title": "Guide", "source": "guide.md", "content": "Run make."}
+    for start in range(0, 200, 20):
+        fitting(await agent.add_knowledge(**guide, topicId=topics[start : start + 20]))
+
+    refusal = await agent.refused("add_knowledge", **guide, topicId=topics[200])
+
+    assert (refusal["code"], refusal["limit"]) == ("TOO_LARGE", 200)
+    assert (await agent.add_knowledge(**guide, topicId=topics[0]))["document"]["topicIds"] == topics[:200]
+
+
 async def test_a_long_record_and_a_long_item_of_its_list_get_a_page_each(agent):
     old, new = (start + '"' * 7999 for start in "ab")
     contact = (await agent.add_persona_subject(name="Mirela", summary=old))["subject"]["id"]
