@@ -13,6 +13,7 @@ from recalld.errors import Code, RecalldError
 from recalld.transport import PROFILE_HEADER
 from recalld.v1.keys_pb2 import CheckKeyRequest
 from recalld.v1.profiles_pb2 import ResolveProfileRequest
+from recalld_core.admission import Admission
 from recalld_core.caller import Caller, acting_as
 from recalld_core.contract import Rpc
 from recalld_core.peers import Peers
@@ -36,9 +37,11 @@ def bearer_secret(authorization: str) -> str:
 
 
 class Authenticator:
-    def __init__(self, service_key: str, peers: Peers) -> None:
+    def __init__(self, service_key: str, peers: Peers, checks: Admission) -> None:
         self._service_key = service_key.encode()
         self._peers = peers
+        # HTTP requests show their key before they are admitted, and would pile up here behind a stuck database.
+        self._checks = checks
         # In order of expiry.
         self._checked: OrderedDict[tuple[str, str], tuple[float, Caller]] = OrderedDict()
 
@@ -51,7 +54,8 @@ class Authenticator:
             self._checked.popitem(last=False)
         if cached := self._checked.get((secret, resource)):
             return cached[1]
-        checked = await self._peers.profiles.CheckKey(CheckKeyRequest(secret=secret, resource=resource))
+        with self._checks:
+            checked = await self._peers.profiles.CheckKey(CheckKeyRequest(secret=secret, resource=resource))
         key = checked.key
         owner = Caller(account_id=checked.account_id, key_name=key.name, read_only=key.read_only, surface="grpc")
         self._checked.setdefault((secret, resource), (time.monotonic() + KEY_CACHE_SECONDS, owner))

@@ -31,7 +31,8 @@ class Runtime(AsyncExitStack):
         self.settings = settings
         self.channel = Channel(settings)
         self.peers = Peers(self.channel)
-        self.authenticator = Authenticator(settings.service_key.get_secret_value(), self.peers)
+        service_key = settings.service_key.get_secret_value()
+        self.authenticator = Authenticator(service_key, self.peers, Admission(settings.max_calls))
         self.admission = Admission(settings.max_calls)
         self.databases: dict[str, Database] = {}
         self.health = Health(self.databases)

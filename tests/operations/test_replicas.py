@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import grpc
+import httpx2
 import pytest
 import trustme
 
@@ -124,6 +125,21 @@ async def test_overload_is_refused_while_the_calls_in_hand_go_on(cluster, new_cl
 
     outcomes = await asyncio.gather(*calls, return_exceptions=True)
     assert sum(not isinstance(outcome, RecalldError) for outcome in outcomes) >= 20
+
+
+async def test_requests_do_not_pile_up_behind_the_check_of_their_key(cluster):
+    await cluster.add("profiles").ready()
+    await cluster.add("gateway", RECALLD_MAX_CALLS="5").ready()
+    headers = {"Authorization": f"Bearer {await cluster.new_key()}"}
+
+    async with httpx2.AsyncClient(base_url=cluster.url, headers=headers, timeout=60) as http:
+        async with cluster.connection() as postgres:
+            await postgres.execute("BEGIN; LOCK TABLE recalld_profiles.keys")
+            posts = [asyncio.create_task(http.post("/mcp", json={})) for _ in range(10)]
+            first = await next(asyncio.as_completed(posts))
+        await asyncio.gather(*posts)
+
+    assert (first.status_code, "overloaded" in first.text) == (503, True)
 
 
 async def test_a_flood_that_outruns_the_event_loop_is_refused_too(cluster, new_client):
