@@ -81,7 +81,9 @@ async def test_a_released_database_opens_with_the_schema_of_a_fresh_one(own_serv
 
 
 @pytest.mark.parametrize("release", RELEASES)
-async def test_a_released_export_imports(user, tmp_path, release):
+async def test_a_released_export_imports(own_server, new_user, tmp_path, release):
+    # A shared server may have another test's large document to embed first.
+    user = await new_user(own_server().up())
     file = tmp_path / "export.jsonl"
     file.write_bytes(stored(release, "export.jsonl").encode())
 
