@@ -1,11 +1,12 @@
-"""Fit the prompt map to the default model, and write it into the index's package. It takes about a minute.
+"""Fit the prompt map to the default model, and write it into the index's package. It takes a few minutes.
 
     python -m training.fit_prompt_map
 
 The examples are invented, model-written and model-labelled. Each file is one memory: a line has a note and the prompts
-that need it, or only prompts, which need no note. general.txt has more of those, for every memory on software.
+that need it, or only prompts, which need no note. general.txt has more of those, for any memory on software.
 """
 
+import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -26,12 +27,14 @@ NO_NOTE = -1
 # Cosines lie close together, so they are stretched before they count as log odds.
 SHARPNESS = 22
 # What the map pays for its size.
-RESTRAINT = 45
+RESTRAINT = 70
 # Beside ranking a prompt's note first, the map lifts it over a floor, and keeps other prompts' best notes under it.
 # The floor is a cosine, and so a little under `calibration.RELEVANT`.
-FLOOR = 0.63
+FLOOR = 0.61
 OVER_WEIGHT = 0.3
 UNDER_WEIGHT = 0.5
+# Each memory gets one share of the general prompts. All of them would outweigh its own.
+SHARES = 7
 STEPS = 50
 MOMENTUM = 0.85
 
@@ -113,10 +116,15 @@ def fit_subject(software: Vector, other: Vector) -> Vector:
 def fit(software: Sequence[Memory], other: Sequence[Memory], general: Vector) -> PromptMap:
     on_software, on_other = (np.vstack([m.prompts[m.answers != NO_NOTE] for m in side]) for side in (software, other))
     centre = on_software.mean(axis=0)
-    memories = [memory.with_general(general) for memory in software]
+    memories = [memory.with_general(general[number % SHARES :: SHARES]) for number, memory in enumerate(software)]
     subject = fit_subject(inputs(on_software, centre), inputs(on_other, centre))
     both = np.column_stack([fit_turn(memories, centre), subject])
     return PromptMap(both[:-1], both[-1] - centre @ both[:-1])
+
+
+def digest_of_examples() -> str:
+    files = sorted([*EXAMPLES.glob("*/*.jsonl"), EXAMPLES / "general.txt"])
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in files).encode()).hexdigest()
 
 
 def main() -> None:
@@ -130,7 +138,7 @@ def main() -> None:
             for side in ("software", "other")
         )
         general = embed((EXAMPLES / "general.txt").read_text(encoding="utf-8").splitlines())
-        fit(software, other, general).save(encoder)
+        fit(software, other, general).save(encoder, digest_of_examples())
 
 
 if __name__ == "__main__":

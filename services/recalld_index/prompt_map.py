@@ -32,8 +32,10 @@ class PromptMap:
                 return None
             return cls(saved["weights"].astype(np.float32), saved["biases"])
 
-    def save(self, encoder: Encoder) -> None:
-        np.savez(FILE, probe=_probe(encoder), weights=self.weights.astype(np.float16), biases=self.biases)
+    def save(self, encoder: Encoder, examples: str) -> None:
+        """`examples` names what it was fitted to, so that a test can tell when it must be fitted again."""
+        weights = self.weights.astype(np.float16)
+        np.savez(FILE, probe=_probe(encoder), weights=weights, biases=self.biases, examples=examples)
 
     def turn(self, prompt: Vector) -> Vector:
         """Prompts on other subjects stay nearly as they are, since turning them finds less."""

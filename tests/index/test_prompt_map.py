@@ -6,9 +6,9 @@ import pytest
 from recalld_core.settings import Settings
 from recalld_index.encoder import Encoder
 from recalld_index.models import prepare_model
-from recalld_index.prompt_map import PromptMap
+from recalld_index.prompt_map import FILE, PromptMap
 from tests.index.tiny_model import write_model
-from training.fit_prompt_map import EXAMPLES, NO_NOTE, Memory, fit
+from training.fit_prompt_map import EXAMPLES, NO_NOTE, Memory, digest_of_examples, fit
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,11 @@ def test_the_shipped_map_fits_the_default_model_and_turns_prompts_on_software_mo
     vectors = [encoder.encode(encoder.tokens(prompt)) for prompt in prompts]
     on_software, on_family = (np.linalg.norm(prompt_map.turn(vector) - vector) for vector in vectors)
     assert on_family < on_software / 5
+
+
+def test_the_shipped_map_was_fitted_to_the_present_examples():
+    with np.load(FILE) as saved:
+        assert saved["examples"] == digest_of_examples(), "Run `python -m training.fit_prompt_map`."
 
 
 def test_a_map_fitted_to_some_projects_helps_another(read):
