@@ -9,6 +9,7 @@ import json
 import os
 import re
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -100,16 +101,18 @@ def empty_memories(recalld: Installation, peer: Path | None, name: str) -> Itera
 
 
 class Results:
-    def __init__(self, calls_a_turn: int) -> None:
+    def __init__(self, calls_a_turn: int, pause: float) -> None:
         self._calls_a_turn = calls_a_turn
+        self._pause = pause
         self._recall: dict[str, list[float]] = defaultdict(list)
         self._times: dict[str, dict[str, list[float]]] = {"add": defaultdict(list), "search": defaultdict(list)}
 
     def measure(self, memories: dict[str, Memory], conversation: Conversation, untimed: int = 0) -> None:
-        for (number, turn), name, memory in self._in_turns(list(enumerate(conversation.turns)), memories):
+        for memory, turn in itertools.product(memories.values(), conversation.turns[:untimed]):
             memory.add(turn)
-            if number >= untimed:
-                self._times["add"][name].append(memory.client.milliseconds)
+        for turn, name, memory in self._in_turns(conversation.turns[untimed:], memories):
+            memory.add(turn)
+            self._times["add"][name].append(memory.client.milliseconds)
         for (question, evidence), name, memory in self._in_turns(conversation.questions, memories):
             self._recall[name].append(len(evidence.intersection(memory.search(question))) / len(evidence))
             self._times["search"][name].append(memory.client.milliseconds)
@@ -118,6 +121,7 @@ class Results:
         """The memories take turns, so that they meet the same state of the machine."""
         for start in range(0, len(items), self._calls_a_turn):
             for name, memory in memories.items():
+                time.sleep(self._pause)
                 yield from ((item, name, memory) for item in items[start : start + self._calls_a_turn])
 
     def show(self) -> None:
@@ -138,16 +142,17 @@ def main() -> None:
     parser.add_argument("--facts", type=int, help="put this many turns in one profile, and time the last 200 adds")
     # The peer's threads spin on after each call, and with turns of 1 they do so on the cores of recalld's call.
     parser.add_argument("--turn", type=int, default=20, help="calls that one memory gets before the other's turn")
+    parser.add_argument("--pause", type=float, default=0, help="seconds of quiet before each turn")
     options = parser.parse_args()
 
     conversations = read_conversations(options.data)
     if options.facts:
         conversations = [one_profile(conversations, options.facts)]
-    results = Results(options.turn)
+    results = Results(options.turn, options.pause)
     with scratch_installation() as recalld:
         for number, conversation in enumerate(conversations):
             with empty_memories(recalld, options.peer, f"conversation-{number}") as memories:
-                results.measure(memories, conversation, untimed=(options.facts or 0) - 200)
+                results.measure(memories, conversation, untimed=max((options.facts or 0) - 200, 0))
     results.show()
 
 
