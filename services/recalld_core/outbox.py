@@ -1,6 +1,7 @@
 """Work for other services that is committed with the write that causes it, and retried until done."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -74,10 +75,11 @@ class Outbox:
 
     async def work(self) -> None:
         """Deliver what is due, for as long as the service runs."""
-        while True:
+        # Every other batch is from the latest write, which would otherwise wait for all of a long document.
+        for latest in itertools.cycle((False, True)):
             self._woken.clear()
             try:
-                if not self._pauses and await self._send_due():
+                if not self._pauses and await self._send_due(latest=latest):
                     continue
             except RecalldError as error:
                 logger.warning("The task %s is waiting: %s", self.task, error.code)
@@ -91,10 +93,12 @@ class Outbox:
             await tx.run(sql.take, task=self.task, ids=ids)
             await self._deliver(tx, ids)
 
-    async def _send_due(self) -> bool:
+    async def _send_due(self, *, latest: bool) -> bool:
         # A connection that a failover left hanging must not stop the worker for good.
         async with self._database.polling, deadline(_LEASE_SECONDS, "The database"):
-            entries = await self._database.all(sql.lease_due, task=self.task, lease=_LEASE_SECONDS, limit=self._batch)
+            entries = await self._database.all(
+                sql.lease_due, task=self.task, latest=latest, lease=_LEASE_SECONDS, limit=self._batch
+            )
         # An entry that failed before goes alone, so that it cannot hold others back.
         batches: dict[tuple[str, int], list[Row]] = {}
         for entry in entries:

@@ -18,7 +18,11 @@ SELECT locks FROM locked;
 -- The lease keeps other replicas off these entries. If this one dies, they come due again.
 UPDATE outbox SET due_at = now() + make_interval(secs => :lease)
 WHERE id = ANY (ARRAY(
-    SELECT id FROM outbox WHERE task = :task AND due_at <= now() ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
+    SELECT id FROM outbox
+    WHERE task = :task AND due_at <= now() AND due_at >= coalesce(
+        (SELECT max(due_at) FROM outbox WHERE :latest AND task = :task AND due_at <= now()), '-infinity'
+    )
+    ORDER BY due_at LIMIT :limit FOR UPDATE SKIP LOCKED
 ))
 RETURNING id, account_id, record_id, failures;
 

@@ -39,6 +39,29 @@ async def test_two_replicas_deliver_each_entry_once_past_one_that_always_fails(c
     assert delivered == Counter(ids[1:])
 
 
+async def test_a_short_job_shares_the_worker_with_a_long_one_that_came_first(cluster):
+    delivered = []
+    jobs = {"long": [f"long_{number}" for number in range(40)], "short": [f"short_{number}" for number in range(4)]}
+
+    async def deliver(tx, batch):
+        delivered.extend(batch)
+
+    async def all_are_delivered():
+        return len(delivered) == 44
+
+    async with Runtime(Settings(postgres_url=cluster.postgres_url)) as runtime:
+        database = await runtime.open_database("memory")
+        outbox = Outbox(database, "shared", deliver, batch=2)
+        for account, ids in jobs.items():
+            with acting_as(Caller(account_id=account)):
+                async with database.transaction() as tx:
+                    await outbox.add(tx, ids, background=True)
+        runtime.keep_running(outbox.work)
+        await eventually(all_are_delivered)
+
+    assert set(delivered[:8]) == {*jobs["short"], *jobs["long"][:4]}
+
+
 async def test_background_work_starts_again_after_any_error():
     errors, done = [KeyError(), TimeoutError()], asyncio.Event()
 
