@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 import re2
 
+# What `redact` leaves in a credential's place. Postgres reads the pattern too.
+MASK = re.compile(r"\[redacted \w{1,40}\]")
+
 # Each needs a vendor's prefix or a fixed frame, so hashes, UUIDs and prose never match.
 _SECRETS = {
     "private_key": (

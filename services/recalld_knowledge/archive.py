@@ -3,6 +3,7 @@
 from recalld.v1.knowledge_pb2 import AddDocumentRequest
 from recalld_core.contract import limit_of
 from recalld_core.queries import Queries
+from recalld_core.redaction import MASK
 from recalld_core.transfer.archive import Archive, Table
 from recalld_knowledge.sections import MAX_SECTIONS
 
@@ -27,5 +28,5 @@ ARCHIVE = Archive(
         "The document's sections do not add up to its `chunk_count` and `characters`.": sql.incomplete_documents,
         f"The document is over the limit of {_MAX_BYTES:,} bytes or {MAX_SECTIONS:,} sections.": sql.large_documents,
     },
-    limits={"bytes": _MAX_BYTES, "sections": MAX_SECTIONS},
+    fault_values={"bytes": _MAX_BYTES, "sections": MAX_SECTIONS, "mask": MASK.pattern},
 )

@@ -15,5 +15,5 @@ ORDER BY line LIMIT 1;
 -- Masking may have taken a stored text past its limit.
 SELECT line FROM new_documents WHERE chunk_count > :sections OR id IN (
     SELECT document_id FROM new_sections GROUP BY document_id
-    HAVING sum(octet_length(regexp_replace(content, '\[redacted \w{1,40}\]', '', 'g'))) > :bytes
+    HAVING sum(octet_length(regexp_replace(content, :mask, '', 'g'))) > :bytes
 );

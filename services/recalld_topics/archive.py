@@ -70,5 +70,5 @@ ARCHIVE = Archive(
     left_out=["topic_sessions"],
     lock="assets",
     faults={f"The assets of its profile, or the global ones, would pass {MAX_SCOPE_BYTES >> 20} MiB.": sql.full_scopes},
-    limits={"bytes": MAX_SCOPE_BYTES},
+    fault_values={"bytes": MAX_SCOPE_BYTES},
 )

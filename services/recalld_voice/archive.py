@@ -81,5 +81,5 @@ ARCHIVE = Archive(
         f"The atom would be in over {_MOST['groups']} groups.": sql.too_many_groups,
         f"The register would name over {_MOST['profiles']} profiles.": sql.too_many_profiles,
     },
-    limits=_MOST,
+    fault_values=_MOST,
 )

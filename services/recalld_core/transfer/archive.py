@@ -58,4 +58,4 @@ class Archive:
     # Invariants that span rows: what is wrong, and a query for the lines that it is wrong with.
     faults: Mapping[str, Query] = field(default_factory=dict)
     # The parameters of those queries.
-    limits: Mapping[str, int] = field(default_factory=dict)
+    fault_values: Mapping[str, object] = field(default_factory=dict)

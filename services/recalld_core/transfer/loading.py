@@ -54,7 +54,7 @@ class Load:
         for layout in self._layouts.values():
             await self._load(layout)
         for problem, query in self._archive.faults.items():
-            if lines := await tx.column(query, **self._archive.limits):
+            if lines := await tx.column(query, **self._archive.fault_values):
                 raise at_line(min(lines), problem)
         for query in self._archive.after:
             response.notes.extend(await tx.column(query))

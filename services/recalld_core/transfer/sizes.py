@@ -1,16 +1,13 @@
 """Hold a file's rows to the limits that the tools have for the same texts."""
 
-import re
 from typing import Any
 
 from google.protobuf.message import Message
 
 from recalld.errors import too_large
 from recalld_core.contract import bounds
+from recalld_core.redaction import MASK
 from recalld_core.validation import check_room
-
-# Masking may have taken a stored text past its limit.
-_MASK = re.compile(r"\[redacted \w{1,40}\]")
 
 
 def check_sizes(request: type[Message], row: dict[str, Any]) -> None:
@@ -30,7 +27,8 @@ def check_sizes(request: type[Message], row: dict[str, Any]) -> None:
 
 
 def _check_text(name: str, text: str, rules: Any) -> None:
-    unmasked = _MASK.sub("", text)
+    # Masking may have taken a stored text past its limit.
+    unmasked = MASK.sub("", text)
     if 0 < rules.max_len < len(unmasked):
         raise too_large(name, rules.max_len, "characters")
     if 0 < rules.max_bytes < len(unmasked.encode()):
