@@ -1,9 +1,10 @@
 """Start the index service in this process, and call it as the other services do."""
 
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from unittest import mock
 
+import psutil
 import pytest
 
 from recalld.v1 import index_pb2 as pb
@@ -25,6 +26,14 @@ async def running_index(home, local_mode=None, **settings):
         with mock.patch.object(remote, "connect", (lambda _: local_mode) if local_mode else remote.connect):
             await service.start(runtime)
         yield runtime
+
+
+def engines(home):
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * (str(home / "index") in child.cmdline())
+    return found
 
 
 def record(record_id, text, **fields):

@@ -7,13 +7,13 @@ import sys
 from contextlib import asynccontextmanager, suppress
 
 import numpy as np
-import psutil
 import pytest
 
 from recalld.errors import RecalldError
 from recalld_index.edge import adapter
 from recalld_index.edge.child import Child
 from recalld_index.store import ByMeaning, ByTerms, Changes, Layout, Lookup, Point, Selection
+from tests.index.support import engines
 from tests.support.waiting import eventually
 
 DIMENSIONS = 64
@@ -75,14 +75,6 @@ async def opened(home):
 
 def shards(home):
     return {path.name for path in home.glob("index/shard*")}
-
-
-def engines(home):
-    found = []
-    for child in psutil.Process().children():
-        with suppress(psutil.NoSuchProcess):
-            found += [child] * (str(home / "index") in child.cmdline())
-    return found
 
 
 async def compacted(home, before):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-import psutil
 import pytest
 from qdrant_client import AsyncQdrantClient
 
@@ -16,17 +15,12 @@ from recalld_index import keywords
 from recalld_index.edge.shard import Shard
 from recalld_index.remote import RemoteStore
 from recalld_index.store import ByMeaning, Changes, Layout, Lookup, OneOf, Point, Selection
-from tests.index.support import IGNORE_LOCAL_MODE, Client, record, running_index
+from tests.index.support import IGNORE_LOCAL_MODE, Client, engines, record, running_index
 from tests.index.tiny_model import write_model
 
 pytestmark = IGNORE_LOCAL_MODE
 
 HOST = record("host", "The staging host is heron")
-
-
-def edge_process(home, parent=None):
-    [child] = [c for c in psutil.Process(parent).children() if str(home / "index") in c.cmdline()]
-    return child
 
 
 async def filled(runtime):
@@ -66,7 +60,8 @@ async def test_a_killed_engine_comes_back_with_every_record(tmp_path):
     async with running_index(tmp_path) as runtime:
         generation = await filled(runtime)
         for _ in range(4):
-            edge_process(tmp_path).kill()
+            [engine] = engines(tmp_path)
+            engine.kill()
             await restarted(runtime)
             assert await survived(runtime, generation)
 
