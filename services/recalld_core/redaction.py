@@ -33,8 +33,12 @@ _SECRETS = {
     "vault_token": r"\bhv[sb]\.[\w-]{24,}",
     "recalld_key": r"\brecalld_[A-Za-z0-9]{40,}",
     "jwt": r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
-    # Up to the last @ before the host, since people leave one in a password unescaped.
-    "url_password": r"://[^\s/:@\[\]\"'<>`]*:[^\s/\"'`]+@[\w\[]",
+    "url_password": (
+        # Markup, or prose in a script without spaces, may follow a host directly. Neither is a user's name.
+        r"://[^\s/:\[\]\"'<>`|,?#()\x{0e00}-\x{10ffff}]*"
+        # Up to the last @ before the host, since people leave one in a password unescaped.
+        r":[^\s/\"'`\x{3000}-\x{303f}\x{ff00}-\x{ffef}]+@[\pL\w\[${<%/]"
+    ),
 }
 # In logs a word also starts after an escaped line end, a colour code or a percent escape.
 _WORD_START = r"(?:\b|\\[nrt]|\[[0-9;]*m|%[0-9A-Fa-f]{2})"
@@ -49,8 +53,8 @@ def _captured(pattern: str) -> str:
 _ANY_SECRET = re2.compile("|".join(map(_captured, _SECRETS.values())).encode())
 _KINDS = list(_SECRETS)
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_]\w*\}?|\$[{(].*|<.*>|\{.*\}|%.*%|%s|\*+|x{3,}|\.{3}|…")
-# `http://localhost:3000?email=a@b.example` has a port and a query, and no password.
-_PORT_THEN_MORE = re.compile(r"\d{1,5}[?#,;)]")
+# `http://localhost:3000?email=a@b.example` has a port and a query, and no password. Prose or markup may follow too.
+_PORT_THEN_MORE = re.compile(r"\d{1,5}(?:[?#][\w.-]*=|[,;()\[\]<>|\\]|[^\0-\x7f])")
 
 
 def redact(text: str) -> tuple[str, list[str]]:

@@ -34,9 +34,11 @@ def test_a_credential_is_masked_after_an_escape_in_a_log(lead):
     assert redact(lead + secret) == (f"{lead}[redacted {kind}]", [kind])
 
 
-@pytest.mark.parametrize(("user", "password"), [("app", "s3cret"), ("", "s3cret"), ("app", "p@ss:w0rd"), ("a", "1234")])
-def test_only_the_password_of_a_url_is_masked(user, password):
-    assert redact(f"redis://{user}:{password}@db:6379/0")[0] == f"redis://{user}:[redacted url_password]@db:6379/0"
+@pytest.mark.parametrize("user", ["app", "", "me@example.com", r"CORP\josé", "${USER}"])
+@pytest.mark.parametrize("password", ["s3cret", "p@ss:w0rd", "1234", "2024#Winter", "2024?!", "p|ä<s"])
+@pytest.mark.parametrize("host", ["db:6379", "数据库.example", "${DB_HOST}", "[::1]", ""])
+def test_only_the_password_of_a_url_is_masked(user, password, host):
+    assert redact(f"redis://{user}:{password}@{host}/0")[0] == f"redis://{user}:[redacted url_password]@{host}/0"
 
 
 @pytest.mark.parametrize(
@@ -47,6 +49,13 @@ def test_only_the_password_of_a_url_is_masked(user, password):
         "Use sk-learn-compatible-estimators-everywhere and task-0123456789abcdef0123456789abcdef.",
         "ssh://git@example.com:22/repo and https://example.com:8443/a@b",
         "http://localhost:3000?email=a@example.com",
+        "服务地址是http://localhost:3000。启动之前请先迁移。有问题请联系ops@example.com。",
+        "http://localhost:3000の担当はops@example.comです",
+        "见http://example.com，联系人:ops@example.com",
+        "[http://localhost:3000](mailto:ops@example.com)",
+        "<td>http://db:5432<br>ops@example.com</td>",
+        "|http://localhost:3000|ops@example.com| |http://example.com|mailto:ops@example.com|",
+        r"http://db:5432\nops@example.com",
         "postgres://app:${DB_PASSWORD}@db and postgres://app:<password>@db",
         f"A key starts with {BEGIN} and ends with {END}.",
     ],
