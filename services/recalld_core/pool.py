@@ -6,6 +6,7 @@ asyncpg's own pool starts a task and a timer each time that it lends, which cost
 import asyncio
 import time
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 import asyncpg
 import orjson
@@ -25,6 +26,12 @@ _SESSION_SETTINGS = {
     # A replica that is paused in a transaction must not hold its locks for ever.
     "idle_in_transaction_session_timeout": "30s",
 }
+
+# Postgres counts microseconds from here.
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_FIRST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+_LAST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 
 
 class Pool:
@@ -95,6 +102,14 @@ class Pool:
         try:
             await connection.set_type_codec(
                 "jsonb", schema="pg_catalog", encoder=lambda value: orjson.dumps(value).decode(), decoder=orjson.loads
+            )
+            # asyncpg's own would store the first and last time as infinities, and read those back without a zone.
+            await connection.set_type_codec(
+                "timestamptz",
+                schema="pg_catalog",
+                encoder=lambda moment: ((moment - _EPOCH) // _MICROSECOND,),
+                decoder=lambda stored: _EPOCH + _MICROSECOND * min(max(stored[0], _FIRST), _LAST),
+                format="tuple",
             )
         except BaseException:
             connection.terminate()
