@@ -56,12 +56,15 @@ class Change:
     async def add(self, new: NewFact) -> tuple[Row, bool]:
         """Store a fact, or add to the live one with the same text and subject. Says whether it is new."""
         columns = {name: getattr(new, name) for name in NewFact.__dataclass_fields__}
-        while (fact := await self.tx.first(sql.add, id=new_id("fact"), **columns)) is None:
-            if twin := await self.twin(new.content, new.subject_id):
-                expiry = _later(twin["expires_at"], new.expires_at)
-                return await self._absorb(twin, new.tag_ids, new.topic_ids, new.standalone, expiry), False
-        self.note(fact, filed=True)
-        return fact, True
+        twin = await self._own_trait_spelled_otherwise(new)
+        while twin is None:
+            if fact := await self.tx.first(sql.add, id=new_id("fact"), **columns):
+                self.note(fact, filed=True)
+                return fact, True
+            twin = await self.twin(new.content, new.subject_id)
+        # A document that repeats a fact knows nothing of its expiry.
+        expiry = _later(twin["expires_at"], new.expires_at) if new.standalone else twin["expires_at"]
+        return await self._absorb(twin, new.tag_ids, new.topic_ids, new.standalone, expiry), False
 
     async def twin(self, content: str, subject_id: str) -> Row | None:
         """The live fact with this very text and subject. One that has expired is archived to make room."""
@@ -133,6 +136,13 @@ class Change:
         ids, counts = list(self._trait_changes), list(self._trait_changes.values())
         if contacts := await self.tx.all(sql.count_trait_changes, ids=ids, counts=counts):
             self.persona = persona_summary(max(contacts, key=lambda contact: ids.index(contact["id"])))
+
+    async def _own_trait_spelled_otherwise(self, new: NewFact) -> Row | None:
+        """A trait of the user's has their contact as its subject, or else the kind `persona` and no subject."""
+        if new.subject_id == own_contact_id():
+            twin = await self.twin(new.content, "")
+            return twin if twin and owner_of_trait(twin) else None
+        return await self.twin(new.content, own_contact_id()) if (new.kind, new.subject_id) == ("persona", "") else None
 
     async def _absorb(
         self, fact: Row, tag_ids: Sequence[str], topic_ids: Sequence[str], standalone: bool, expires_at: datetime | None

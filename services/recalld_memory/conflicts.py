@@ -12,6 +12,7 @@ from recalld_core.queries import Queries
 from recalld_core.redaction import redact
 from recalld_memory.change import LIVE_STATES, Change, NewFact, find_fact
 from recalld_memory.store import Store, has_expired
+from recalld_memory.subjects import owner_of_trait
 
 sql = Queries(__name__)
 
@@ -99,7 +100,12 @@ async def _settle(change: Change, loser: Row, state: str, *, survivor: Row, fiel
     if loser["replaced_by"] and loser["replaced_by"] in (survivor["id"], survivor["replaced_by"]):
         return survivor
     _require_live(survivor, field)
-    return await change.replace([loser], survivor, state) if loser["state"] in LIVE_STATES else survivor
+    if loser["state"] not in LIVE_STATES:
+        return survivor
+    if state == "retired" and loser["conflict_id"] and not has_expired(loser):
+        # A duplicate makes the same claim, so the survivor takes its side in the conflict.
+        await _dispute(change, survivor, loser)
+    return await change.replace([loser], survivor, state)
 
 
 async def _dispute(change: Change, new: Row, target: Row) -> str:
@@ -124,6 +130,16 @@ async def _promote(change: Change, members: Sequence[Row], winner_id: str) -> Ro
 async def _correct(change: Change, members: Sequence[Row], correction: str) -> Row:
     # They make room first, since the correction may repeat one of them.
     await change.set_state(members, "archived")
-    shared = {name: members[0][name] for name in ("kind", "subject_id") if len({f[name] for f in members}) == 1}
-    survivor, _ = await change.add(NewFact(content=correction, **shared))
+    kind, subject_id = _kind_and_subject(members)
+    survivor, _ = await change.add(NewFact(content=correction, kind=kind, subject_id=subject_id))
     return await change.replace(members, survivor, "archived")
+
+
+def _kind_and_subject(members: Sequence[Row]) -> tuple[str, str]:
+    """A correction is a trait of the one contact that its facts are about. Of several, it is nobody's."""
+    traits = {owner: fact for fact in members if (owner := owner_of_trait(fact))}
+    if len(traits) == 1:
+        [trait] = traits.values()
+        return trait["kind"], trait["subject_id"]
+    kinds = {fact["kind"] for fact in members}
+    return kinds.pop() if len(kinds) == 1 and "persona" not in kinds else "fact", ""

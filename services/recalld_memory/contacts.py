@@ -132,6 +132,8 @@ class Contacts:
         async with self._store.change() as change:
             contact = await subjects.find_contact(change.tx, reference)
             if contact["is_self"]:
+                if given.get("kind") == "group":
+                    raise invalid("kind", "must stay `person` for the user's own contact.")
                 await subjects.ensure_own_contact(change.tx)
             contact = await change.tx.one(sql.update, **dict(contact) | given)
             await _claim_names(change.tx, contact)

@@ -23,7 +23,7 @@ class DerivedFacts:
 
     async def set_derived_facts(self, request: pb.SetDerivedFactsRequest) -> pb.SetDerivedFactsResponse:
         entries = {
-            hashlib.sha256(entry.content.encode()).hexdigest(): NewFact(
+            _entry_hash(entry.content): NewFact(
                 content=entry.content,
                 kind=value_of(entry, "kind") or "fact",
                 status=value_of(entry, "status") or "verified",
@@ -77,12 +77,21 @@ class DerivedFacts:
                 await change.tx.lock(profile_id)
             sources = await change.tx.all(sql.sources, document_id=request.document_id)
             behind = [row for row in sources if row["profile_id"] != caller().profile_id]
+            # A fact in other words, such as one that replaced an entry, is the old profile's own.
+            its_own = {row["id"] for row in behind if row["entry_hash"] == _entry_hash(row["content"])}
+            staying = {row["entry_hash"]: row for row in behind if row["held_otherwise"] and row["id"] not in its_own}
+            await _unlink(change, request.document_id, list(staying.values()), kept=set())
+            behind = [row for row in behind if row["entry_hash"] not in staying]
             arrived = {}
             for fact, tags in zip(behind, await tag_names(self._store.peers, behind), strict=True):
                 if fact["id"] not in arrived:
                     arrived[fact["id"]] = await _bring(change, fact, await register_tags(self._store.peers, tags))
             await _link(change, request.document_id, {row["entry_hash"]: arrived[row["id"]] for row in behind})
         return pb.MoveDerivedFactsResponse()
+
+
+def _entry_hash(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()
 
 
 async def _link(change: Change, document_id: str, facts_by_entry: dict[str, str]) -> None:

@@ -59,6 +59,7 @@ class Store:
                 tags=its_tags,
                 topic_ids=its_topics,
                 group=row["conflict_id"],
+                expired=has_expired(row),
             )
             for row, its_tags, its_topics in zip(rows, tags, topics, strict=True)
         ]

@@ -183,3 +183,22 @@ async def test_a_name_in_brackets_links_nothing(agent):
     await agent.add_knowledge(title="Syntax", content="Write `[[Other]]`.")
 
     assert (await agent.expand(id="Syntax"))["edges"] == []
+
+
+async def test_a_move_leaves_behind_a_fact_that_replaced_an_entry_in_other_words(agent):
+    await agent.create_profile(name="other")
+    [drawn] = fact_ids(await add(agent, "pay", "The salary is 90k."))
+    own = await agent.remember("Kim is on leave, at 95k.")
+    await agent.fact_resolve(newId=own, targetId=drawn, outcome="supersedes")
+
+    await agent.update_knowledge(id="pay", moveToProfile="other")
+
+    assert (await active(agent), await active(agent, profile="other")) == (["Kim is on leave, at 95k."], [])
+
+
+async def test_a_document_that_repeats_a_fact_leaves_its_expiry(agent):
+    await agent.remember("Deploys are frozen.", expiresAt="2999-01-01T00:00:00Z")
+
+    [entry] = (await add(agent, "plan", "Deploys are frozen."))["derivedFacts"]
+
+    assert entry["fact"]["expiresAt"] == "2999-01-01T00:00:00Z"

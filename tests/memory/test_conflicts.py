@@ -140,3 +140,33 @@ async def test_a_duplicate_hands_on_its_longer_life_and_a_superseded_fact_does_n
     replaced = await agent.fact_resolve(newId=thaw, targetId=brief, outcome="supersedes")
 
     assert [result["fact"].get("expiresAt") for result in (merged, replaced)] == [None, expiring["expiresAt"]]
+
+
+async def test_a_duplicate_of_a_disputed_fact_takes_its_side(agent, pair, group):
+    reworded = await agent.remember("Friday is our deploy day")
+
+    await agent.fact_resolve(newId=pair[0], targetId=reworded, outcome="duplicate")
+
+    [conflict] = (await agent.list_conflicts())["conflicts"]
+    assert (conflict["group"], [fact["id"] for fact in conflict["facts"]]) == (group, [pair[1], reworded])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "owners"),
+    [
+        ({"kind": "persona"}, {"subject": "me"}, ["me"]),
+        ({"subject": "Kim"}, {}, ["Kim"]),
+        ({"kind": "persona", "subject": "Kim"}, {"kind": "persona", "subject": "Lee"}, []),
+    ],
+)
+async def test_a_correction_is_a_trait_of_the_one_contact_that_its_facts_were_about(agent, one, other, owners):
+    for name in ("Kim", "Lee"):
+        await agent.add_persona_subject(name=name)
+    ids = await agent.remember("Likes tea.", **one), await agent.remember("Likes coffee.", **other)
+    disputed = await agent.fact_resolve(newId=ids[0], targetId=ids[1], outcome="conflicts")
+
+    await agent.resolve_conflict(group=disputed["group"], outcome="corrected", correction="Likes cocoa.")
+
+    assert [
+        found["name"] for found in (await agent.list_persona_subjects())["subjects"] if found["traitCount"]
+    ] == owners

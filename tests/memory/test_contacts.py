@@ -134,3 +134,9 @@ async def test_erasing_a_contact_leaves_nothing_of_its_traits(user, agent, delet
     assert [(await agent.refused("fact_get", id=trait))["code"] for trait in (old, new)] == ["NOT_FOUND"] * 2
     assert (await agent.refused("get_persona", subject=contact))["code"] == "CONTACT_NOT_FOUND"
     assert await agent.recalled("pay") == [kept]
+
+
+async def test_the_user_cannot_become_a_group(agent):
+    await agent.remember("I prefer tabs.", kind="persona")
+
+    assert (await agent.refused("update_persona_subject", subject="me", kind="group"))["field"] == "kind"

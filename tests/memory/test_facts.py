@@ -215,3 +215,26 @@ async def test_an_id_matches_whatever_its_case_and_dashes(agent, spell):
     fact_id = await agent.remember(STAGING)
 
     assert (await agent.fact_get(id=spell(fact_id)))["fact"]["id"] == fact_id
+
+
+@pytest.mark.parametrize(("moment", "expired"), [("9999-12-31T23:59:59.999999Z", None), ("0001-01-01T00:00:00Z", True)])
+async def test_the_first_and_last_of_all_times_are_kept_like_any_other(agent, moment, expired):
+    fact_id = await agent.remember("Keys rotate.", expiresAt=moment)
+
+    fact = (await agent.fact_update(id=fact_id, status="plan"))["fact"]
+
+    assert (fact["expiresAt"], fact.get("expired")) == (moment, expired)
+    assert await agent.recalled("keys", since="0001-01-01", until="9999-12-31") == ([] if expired else [fact_id])
+
+
+async def test_a_fact_lasts_through_the_day_that_it_expires_on(agent):
+    added = await agent.fact_add(content="Keys rotate.", expiresAt="2999-01-01")
+
+    assert added["fact"]["expiresAt"] == "2999-01-01T23:59:59.999999Z"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_trait_of_the_users_is_stored_once_however_it_is_given(agent, order):
+    spellings = [{"kind": "persona"}, {"subject": "me"}][::order]
+
+    assert len({await agent.remember("I prefer tabs.", **spelling) for spelling in spellings}) == 1
