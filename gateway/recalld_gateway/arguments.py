@@ -59,9 +59,9 @@ def _read_object(
 
 
 def _is_left_out(field: FieldDescriptor, value: Any) -> bool:
-    """Models send null and "" for what they mean to leave out. It takes `[]` to wipe a document's facts."""
+    """Models send null and "" for what they mean to leave out. It takes `[]` to empty a list."""
     if value == "":
-        return bool(field.message_type) and not traits(field).is_time
+        return field.is_repeated or (bool(field.message_type) and not traits(field).is_time)
     return value is None and not traits(field).json
 
 
@@ -82,7 +82,7 @@ def _read_list(field: FieldDescriptor, value: Any, path: str) -> list[Any]:
             # It may be a single value that starts with a bracket, such as "[wip]".
             if field.message_type or value.lstrip().startswith('["'):
                 raise
-    items = value if isinstance(value, list) else [value] if value != "" else []
+    items = value if isinstance(value, list) else [value]
     return [_read_value(field, item, f"{path}[{n}]" if field.message_type else path) for n, item in enumerate(items)]
 
 
@@ -91,7 +91,7 @@ def _read_value(field: FieldDescriptor, value: Any, path: str) -> Any:
         check_json(path, value)
         return compact_json(value)
     if traits(field).is_time:
-        return _time(path, value, end_of_day=field.name == "until")
+        return _time(path, value, end_of_day=field.name != "since")
     if field.message_type:
         return _read_object(field.message_type, _as_object(path, _widened(field.message_type, path, value)), f"{path}.")
     if field.enum_type:

@@ -86,3 +86,9 @@ async def test_an_agent_cannot_reach_the_tools_that_are_for_people(agent):
 
 async def test_an_unknown_tool_is_refused_with_the_nearest_name(agent):
     assert "`fact_add`" in (await agent.refused("fact_ad"))["message"]
+
+
+async def test_an_empty_text_for_a_list_wipes_nothing(agent):
+    fact_id = await agent.remember("Keys rotate.", tags=["ops"])
+
+    assert (await agent.fact_update(id=fact_id, content="Keys rotate daily.", tags=""))["fact"]["tags"] == ["ops"]
