@@ -6,6 +6,11 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable
 
+# For a character class: the vowel marks of Hebrew, Arabic and South Asian scripts, which `\w` leaves out.
+VOWEL_MARKS = (
+    "\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+    "\u0e31-\u0e3a\u0e47-\u0e4e\u0eb1-\u0ecd\u102b-\u103e\u17b6-\u17d3"
+)
 # Only these are accents. The marks of other scripts, such as Japanese and Hindi, tell words apart.
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKED_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "œ": "oe", "æ": "ae"})
@@ -23,7 +28,7 @@ def folded(text: str) -> str:
 
 
 def slugify(text: str, limit: int = 48) -> str:
-    return re.sub(r"[\W_]+", "-", folded(text[: limit * 4])).strip("-")[:limit].rstrip("-")
+    return re.sub(rf"(?:[^\w{VOWEL_MARKS}]|_)+", "-", folded(text[: limit * 4])).strip("-")[:limit].rstrip("-")
 
 
 def free_slug(stem: str, taken: Container[str]) -> str:

@@ -12,18 +12,20 @@ from itertools import chain, pairwise
 
 from Stemmer import Stemmer
 
-from recalld_core.text import folded
+from recalld_core.text import VOWEL_MARKS, folded
 from recalld_index.store import Terms
 
 # Raise it with any change to the terms of a text: indexes are then rebuilt.
-SCHEME = 3
+SCHEME = 4
 
 # Scripts without spaces between words, and Korean, which joins its particles to them.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-# The vowel marks of Hebrew, Arabic and Indic scripts are not `\w`.
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff])"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{VOWEL_MARKS}])"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|{_LETTER}+(?:(?:[./\\:@_-]{{1,2}}){_LETTER}+)*(?:\+\+|#(?!\w))?")
 _PUNCTUATION = re.compile(r"""[][!"'(),;?{}`*“”«»¿¡。，、？！\u2019]|[.:]+(?!\S)""")
+# Soft hyphens, and the vowel points that Hebrew is mostly written without.
+_OPTIONAL_MARKS = re.compile("[\u00ad\u0591-\u05bd\u05bf-\u05c7]")
+_ACRONYM = re.compile(r"([A-Z]{2,})s?")
 _SEPARATOR = re.compile(r"[./\\:@_-]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
@@ -69,10 +71,12 @@ async def count_terms(text: str) -> Counter[int]:
 
 def terms_of(word: str) -> Iterator[str]:
     """The terms of a run of characters without spaces."""
-    for token in _TOKEN.finditer(unicodedata.normalize("NFKC", word)):
+    for token in _TOKEN.finditer(_OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKC", word))):
         if run := token[1]:
             yield from map("".join, pairwise(run))
             yield from (character for character in run if len(run) == 1 or "\u3400" <= character <= "\u9fff")
+            if len(run) == 2 and "\uac00" <= run[0] <= "\ud7af":
+                yield run[0]  # It may be a noun of one syllable, with its particle.
         else:
             yield from _identifier_terms(token[0])
 
@@ -94,7 +98,12 @@ def _identifier_terms(token: str) -> Iterator[str]:
         yield from dict.fromkeys(_VERSION.findall(token) or [_stem("".join(parts))])
         if "/" in token and "." in (name := token.rpartition("/")[2]):
             yield _stem(_SEPARATOR.sub("", name))
-    yield from (_stem(part) for part in parts if folded(part) not in _STOPWORDS)
+    for part in parts:
+        if acronym := _ACRONYM.fullmatch(part):
+            # `IT` is no stop word, and the stemmer takes `PRs` for no plural.
+            yield from dict.fromkeys([_stem(part), _stem(acronym[1])])
+        elif folded(part) not in _STOPWORDS:
+            yield _stem(part)
 
 
 def _stem(word: str) -> str:

@@ -72,6 +72,13 @@ async def test_a_rule_that_differs_in_its_subject_is_not_refused(index):
         ("使用Redis缓存", "redis"),
         ("ＡＰＩ", "api"),
         ("किताबें", "किताब"),
+        ("IT", "IT"),
+        ("DOS", "DOS"),
+        ("PRs", "pr"),
+        ("PRs", "prs"),
+        ("앱이", "앱"),
+        ("שָׁלוֹם", "שלום"),
+        ("Daten\u00adbank", "Datenbank"),
     ],
 )
 def test_every_term_of_a_spelling_is_found_in_its_variant(written, asked):
