@@ -1,25 +1,21 @@
 """The tools that add a rule: propose_rule and create_rule."""
 
-import textwrap
-
 from recalld.errors import Code, RecalldError, quoted
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.database import Transaction
 from recalld_core.ids import new_id
 from recalld_core.queries import Queries
-from recalld_core.text import free_slug, slugify
+from recalld_core.text import free_slug
 from recalld_rules.approval import UnconfirmedError
 from recalld_rules.change import Change, changed
 from recalld_rules.conditions import checked_conditions
+from recalld_rules.naming import default_slug, default_title
 from recalld_rules.rows import checked_slug, columns_of, rule_of, text_key
 from recalld_rules.store import Store
 
 sql = Queries(__name__)
 
 Request = pb.ProposeRuleRequest | pb.CreateRuleRequest
-
-_TITLE_LENGTH = 60
-_SLUG_LENGTH = 40
 
 
 class Adding:
@@ -51,7 +47,7 @@ def _draft(request: Request) -> pb.Rule:
     return pb.Rule(
         id=new_id("rule"),
         slug=checked_slug(request.slug) if request.slug.strip() else "",
-        title=request.title.strip() or _start_of(request.text, _TITLE_LENGTH),
+        title=request.title.strip() or default_title(request.text),
         text=request.text,
         status=pb.RULE_STATUS_PROPOSED,
         conditions=checked_conditions(request.conditions, request.effect),
@@ -60,11 +56,6 @@ def _draft(request: Request) -> pb.Rule:
         evidence=request.evidence,
         version=1,
     )
-
-
-def _start_of(text: str, length: int) -> str:
-    """As many whole words as fit."""
-    return next(iter(textwrap.wrap(" ".join(text.split()), length, break_on_hyphens=False)), "")
 
 
 async def _admit(
@@ -102,5 +93,5 @@ async def _refuse_repeat(tx: Transaction, draft: pb.Rule, similar: dict[str, flo
 
 async def _free_slug(tx: Transaction, draft: pb.Rule) -> str:
     """A slug from the title. It is free wherever the rule applies, so that nothing is shadowed by chance."""
-    stem = slugify(_start_of(slugify(draft.title, _TITLE_LENGTH).replace("-", " "), _SLUG_LENGTH)) or "rule"
+    stem = default_slug(draft.title)
     return free_slug(stem, set(await tx.column(sql.slugs_like, stem=stem, is_global=draft.is_global)))

@@ -5,6 +5,7 @@ from recalld.v1 import rules_pb2 as pb
 from recalld_core.messages import updates, value_of
 from recalld_rules.change import changed
 from recalld_rules.conditions import checked_conditions
+from recalld_rules.naming import default_title
 from recalld_rules.rows import checked_slug, find_rule
 from recalld_rules.store import Store
 
@@ -50,6 +51,9 @@ class Editing:
 
 def _edited(rule: pb.Rule, request: pb.UpdateRuleRequest) -> pb.Rule:
     given = updates(request, "text", "title", "slug", "conditions", "is_global", "evidence")
+    if "text" in given and rule.title == default_title(rule.text):
+        # Left as it was, the title would go on saying the old rule.
+        given.setdefault("title", default_title(given["text"]))
     if "slug" in given:
         given["slug"] = checked_slug(given["slug"])
     if "conditions" in request.update_mask.paths:

@@ -77,7 +77,8 @@ class Reading:
         return records_pb2.DescribeRecordsResponse(records=records)
 
     async def _named(self, references: list[str], page: Page[int]) -> tuple[list[Row], list[str]]:
-        found = await lookup_rules(self._db, references)
+        # A proposal here must not hide the global rule of its slug, which still binds.
+        found = await lookup_rules(self._db, references, active_first=True)
         missing = [reference for reference in dict.fromkeys(references) if reference not in found]
         if len(dumps(missing)) > _MAX_MISSING_CHARACTERS:
             raise too_large("ids", _MAX_MISSING_CHARACTERS, "characters of ids and slugs that name no rule")

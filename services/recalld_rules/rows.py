@@ -41,11 +41,13 @@ def checked_slug(given: str) -> str:
     raise invalid("slug", "must hold a letter or a digit.")
 
 
-async def lookup_rules(db: Querier, references: Iterable[str], *, with_deleted: bool = False) -> dict[str, Row]:
+async def lookup_rules(
+    db: Querier, references: Iterable[str], *, with_deleted: bool = False, active_first: bool = False
+) -> dict[str, Row]:
     """The rule that each id or slug names in the caller's profile, for those that name one."""
     names = list(dict.fromkeys(references))
     ids, slugs = [normal_id(name) for name in names], [slugify(name, MAX_SLUG) for name in names]
-    rows = await db.all(sql.named, ids=ids, slugs=slugs, with_deleted=with_deleted)
+    rows = await db.all(sql.named, ids=ids, slugs=slugs, with_deleted=with_deleted, active_first=active_first)
     return {names[row["position"] - 1]: row for row in rows}
 
 

@@ -9,4 +9,5 @@ WITH asked AS (
 )
 SELECT DISTINCT ON (position) * FROM found
 WHERE covers(profile_id, :profile) AND (status <> 'deleted' OR :with_deleted)
-ORDER BY position, by_id DESC, status IN ('proposed', 'active') DESC, profile_id NULLS LAST, seq DESC;
+ORDER BY position, by_id DESC, (:active_first AND status = 'active') DESC, status IN ('proposed', 'active') DESC,
+    profile_id NULLS LAST, seq DESC;

@@ -91,7 +91,8 @@ async def test_ids_and_slugs_add_up_and_the_rest_are_missing(agent):
 
 
 async def test_an_update_changes_only_what_is_given_and_raises_the_version(agent):
-    rule = (await agent.create_rule(text="Never force a push.", conditions=FORCE_PUSH, effect="deny"))["rule"]
+    made = await agent.create_rule(text="Never force a push.", title="Pushes", conditions=FORCE_PUSH, effect="deny")
+    rule = made["rule"]
 
     edited = (await agent.update_rule(id=rule["slug"], text="Never force a push to a shared branch."))["rule"]
     assert edited == rule | {"text": "Never force a push to a shared branch.", "version": 2}
@@ -323,3 +324,22 @@ async def test_a_grpc_client_has_the_same_rules_and_its_word_is_only_reported(ag
         with pytest.raises(grpc.aio.AioRpcError) as raised:
             await method(request, metadata=metadata)
         assert RecalldError.from_rpc(raised.value, "recalld").code == code
+
+
+@pytest.mark.parametrize(("given", "title"), [(None, "Indent with spaces."), ("Indentation", "Indentation")])
+async def test_a_title_that_was_made_from_the_text_follows_it(agent, given, title):
+    rule = (await agent.create_rule(text="Indent with tabs.", title=given))["rule"]
+
+    assert (await agent.update_rule(id=rule["id"], text="Indent with spaces."))["rule"]["title"] == title
+
+
+@pytest.mark.parametrize(("title", "slug"), [("हिन्दी शैली", "हिन्दी-शैली"), ("ใช้ แท็บ", "ใช้-แท็บ"), ("✔️ Done", "done")])
+async def test_a_slug_keeps_its_vowel_marks(agent, title, slug):
+    assert (await agent.create_rule(text=UV, title=title))["rule"]["slug"] == slug
+
+
+async def test_a_proposal_does_not_hide_the_global_rule_of_its_slug(agent):
+    binding = (await agent.create_rule(text=UV, slug="installs", **{"global": True}))["rule"]
+    await agent.propose_rule(text=COMMITS, slug="installs")
+
+    assert (await agent.read_rules(slugs=["installs"]))["rules"] == [binding]
