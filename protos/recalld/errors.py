@@ -112,6 +112,10 @@ def too_large(field: str, limit: int, unit: str) -> RecalldError:
     return RecalldError(Code.TOO_LARGE, message, field=field, limit=limit)
 
 
+def ambiguous(field: str, reference: str, ids: list[str]) -> RecalldError:
+    return invalid(field, f"is ambiguous: {quoted(reference)} names {', '.join(ids[:10])}. Pass one of these ids.")
+
+
 def not_found(kind: str, reference: str, finder: str) -> RecalldError:
     """Refuse a reference, and name the tool that finds the right one."""
     return RecalldError(Code.NOT_FOUND, f"There is no {kind} {quoted(reference)} here. Find it with {finder}.")

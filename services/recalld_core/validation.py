@@ -12,6 +12,7 @@ from recalld.errors import RecalldError, invalid, too_large
 from recalld_core.contract import bounds, camel_case, traits
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.redaction import redact
+from recalld_core.text import caseless
 from recalld_core.wire import LONGEST_ESCAPE, dumps
 
 _UNITS = {"string.max_len": "characters", "string.max_bytes": "bytes", "repeated.max_items": "items"}
@@ -103,3 +104,10 @@ def check_room(name: str, text: str, max_len: int) -> None:
     """Refuse a text that, as JSON, would not fit in its place in a result."""
     if len(dumps(text)) - len('""') > (room := _ROOM_FACTOR * max_len):
         raise too_large(name, room, "characters, with each control character counted as six")
+
+
+def caseless_within(field: str, text: str, limit: int) -> str:
+    """Folding can lengthen a text, and an import refuses one that is over its limit."""
+    if len(key := caseless(text)) > limit:
+        raise too_large(field, limit, "characters, with a letter such as ß counted as two")
+    return key

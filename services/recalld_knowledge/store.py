@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from recalld.errors import RecalldError, not_found
+from recalld.errors import RecalldError, ambiguous, not_found
 from recalld.v1 import index_pb2
 from recalld.v1 import knowledge_pb2 as pb
 from recalld_core.database import Database, Querier, Row, Transaction
@@ -48,14 +48,17 @@ class Store:
 
 
 async def lookup_documents(db: Querier, references: Sequence[str]) -> list[Row]:
-    """The documents that are named by id, section id, source or unshared title, each with its `reference`."""
+    """The documents that are named by id, section id, source or title, each with its `reference`."""
     return await db.all(sql.named, names=list(references), ids=[normal_id(name) for name in references])
 
 
 async def find_document(db: Querier, reference: str) -> Row:
-    for document in await lookup_documents(db, [reference]):
-        return document
-    raise no_document(reference)
+    documents = await lookup_documents(db, [reference])
+    if not documents:
+        raise no_document(reference)
+    if len(documents) > 1:
+        raise ambiguous("id", reference, [document["id"] for document in documents])
+    return documents[0]
 
 
 def no_document(reference: str) -> RecalldError:

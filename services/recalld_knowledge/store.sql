@@ -1,19 +1,22 @@
 -- name: named
 SELECT asked.name AS reference, documents.*
 FROM unnest(:names::text[], :ids::text[]) AS asked (name, id)
-JOIN documents ON account_id = :account AND profile_id = :profile AND documents.id = coalesce(
-    (SELECT id FROM documents WHERE account_id = :account AND id = asked.id),
-    (SELECT document_id FROM sections WHERE account_id = :account AND id = asked.id),
+JOIN documents ON account_id = :account AND profile_id = :profile AND documents.id = ANY (coalesce(
+    (SELECT ARRAY[id] FROM documents WHERE account_id = :account AND id = asked.id),
+    (SELECT ARRAY[document_id] FROM sections WHERE account_id = :account AND id = asked.id),
     (
-        SELECT id FROM documents
+        SELECT ARRAY[id] FROM documents
         WHERE md5(source) = md5(asked.name) AND source <> '' AND account_id = :account AND profile_id = :profile
     ),
-    (
-        SELECT min(id) FROM documents
-        WHERE md5(lower(title)) = md5(lower(asked.name)) AND account_id = :account AND profile_id = :profile
-        HAVING count(*) = 1
+    ARRAY(
+        SELECT id FROM documents
+        -- A title that came from a file's name on macOS has its accents apart from their letters.
+        WHERE md5(lower(title)) IN (
+            md5(lower(asked.name)), md5(lower(normalize(asked.name, NFC))), md5(lower(normalize(asked.name, NFD)))
+        ) AND account_id = :account AND profile_id = :profile
+        LIMIT 10
     )
-);
+));
 
 -- name: pending
 SELECT document_id, count(*) AS chunks FROM sections

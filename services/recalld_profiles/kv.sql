@@ -15,7 +15,7 @@ DELETE FROM kv WHERE account_id = :account AND profile_id = :profile AND namespa
 RETURNING expires_at IS NULL OR expires_at > now();
 
 -- name: list
-SELECT key, length(value) AS characters, CASE WHEN octet_length(value) <= :longest THEN value END AS value,
+SELECT key, length(value) AS characters, CASE WHEN length(value) <= :longest THEN value END AS value,
     updated_at, expires_at
 FROM kv
 WHERE account_id = :account AND profile_id = :profile AND namespace = :namespace

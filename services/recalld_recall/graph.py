@@ -7,18 +7,21 @@ from contextlib import aclosing
 from recalld.errors import invalid
 from recalld.v1 import recall_pb2 as pb
 from recalld.v1.records_pb2 import RecordSummary
+from recalld_core.contract import limit_of
 from recalld_core.database import Database, Row
 from recalld_core.ids import normal_id
 from recalld_core.messages import from_row
 from recalld_core.paging import MAX_LIMIT, Page
 from recalld_core.peers import Peers
 from recalld_core.queries import Queries
-from recalld_core.text import caseless
+from recalld_core.text import VOWEL_MARKS
+from recalld_core.validation import caseless_within
 from recalld_recall.records import all_ids, describe, find_records
 
 sql = Queries(__name__)
 
-_SLUG = re.compile(r"\w[\w-]*")
+_SLUG = re.compile(rf"\w[\w{VOWEL_MARKS}-]*")
+_TYPE_LENGTH = limit_of(pb.LinkRequest, "type")
 # A step's position is its depth and then its link's `seq`, so a link that is removed shifts no page.
 _DEPTH = 1 << 56
 
@@ -120,7 +123,7 @@ class _Walk:
 
 
 def checked_link_type(field: str, name: str) -> str:
-    link_type = caseless(name)
+    link_type = caseless_within(field, name, _TYPE_LENGTH)
     if not _SLUG.fullmatch(link_type):
         raise invalid(field, "must be a slug of letters, digits, `_` and `-`, such as caused_by.")
     return link_type

@@ -1,11 +1,11 @@
 """Ask the owners of records what they are. Ids go to their one owner, and names to all at once."""
 
 import asyncio
-import re
 from collections.abc import Iterable
 
-from recalld.errors import invalid, not_found, quoted
+from recalld.errors import ambiguous, not_found
 from recalld.v1.records_pb2 import DescribeRecordsRequest, RecordSummary
+from recalld_core.ids import is_id, normal_id, type_of
 from recalld_core.peers import Peers
 
 _OWNERS = {
@@ -17,15 +17,14 @@ _OWNERS = {
     "action": "topics",
     "asset": "topics",
 }
-_ID = re.compile(rf"({'|'.join(_OWNERS)})_\w{{12}}")
 
 
 async def describe(peers: Peers, references: Iterable[str]) -> list[RecordSummary]:
     """The records that are in the caller's profile and in recall. A name may fit several."""
     asked: dict[str, list[str]] = {}
     for reference in dict.fromkeys(references):
-        is_id = _ID.fullmatch(reference.lower())
-        for owner in [_OWNERS[is_id[1]]] if is_id else dict.fromkeys(_OWNERS.values()):
+        by_id = _OWNERS.get(type_of(key)) if is_id(key := normal_id(reference)) else None
+        for owner in [by_id] if by_id else dict.fromkeys(_OWNERS.values()):
             asked.setdefault(owner, []).append(reference)
     responses = await asyncio.gather(
         *(getattr(peers, owner).DescribeRecords(DescribeRecordsRequest(references=own)) for owner, own in asked.items())
@@ -44,8 +43,7 @@ async def find_records(peers: Peers, references: dict[str, str]) -> list[RecordS
             error.details["field"] = field
             raise error
         if len(records) > 1:
-            ids = ", ".join(record.id for record in records[:10])
-            raise invalid(field, f"is ambiguous: {quoted(reference)} names {ids}. Pass one of these ids.")
+            raise ambiguous(field, reference, [record.id for record in records])
         found += records
     return found
 

@@ -13,7 +13,8 @@ from recalld_core.contract import limit_of, traits
 from recalld_core.database import Row
 from recalld_core.peers import Peers
 from recalld_core.text import caseless
-from recalld_voice.naming import as_slug, caseless_within
+from recalld_core.validation import caseless_within
+from recalld_voice.naming import as_slug
 
 # As requests name them.
 DIALS = ("direction", "audience", "act", "language", "situation", "model")

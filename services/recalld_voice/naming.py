@@ -3,23 +3,17 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from recalld.errors import Code, RecalldError, invalid, quoted, too_large
+from recalld.errors import Code, RecalldError, invalid, quoted
 from recalld.v1.registers_pb2 import AddRegisterRequest
 from recalld_core.contract import limit_of
 from recalld_core.database import Row
-from recalld_core.text import caseless, free_slug, slugify
+from recalld_core.text import VOWEL_MARKS, caseless, free_slug, slugify
+from recalld_core.validation import caseless_within
 
-_SLUG = re.compile(r"[\w.-]+")
+_SLUG = re.compile(rf"[\w{VOWEL_MARKS}.-]+")
 _SLUG_LENGTH = limit_of(AddRegisterRequest, "slug")
 # Leaves room for a number.
 _STEM_LENGTH = _SLUG_LENGTH - 6
-
-
-def caseless_within(field: str, text: str, limit: int) -> str:
-    """Folding can lengthen a text, and an import refuses one that is over its limit."""
-    if len(key := caseless(text)) > limit:
-        raise too_large(field, limit, "characters, with a letter such as ß counted as two")
-    return key
 
 
 def as_slug(field: str, text: str) -> str:
@@ -37,7 +31,7 @@ async def free_names(
     `rivals` finds the other records that go by one of `keys`, or by something that starts with `stem`.
     """
     name, slug = " ".join(name.split()), as_slug("slug", slug)
-    stem = slug or slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH)
+    stem = slug or slugify(name, _STEM_LENGTH) or slugify(fallback, _STEM_LENGTH) or "voice"
     found = await rivals(keys=[caseless(name), slug], stem=None if slug else stem)
     holders = {key: rival["id"] for rival in found for key in (rival["name_key"], rival["slug"])}
     for given in (name, slug):

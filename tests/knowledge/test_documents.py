@@ -76,7 +76,8 @@ async def test_bom_and_crlf_are_kept_and_change_neither_outline_nor_hits(agent):
 async def test_only_a_source_replaces_a_document_and_never_a_title(agent):
     first, second = [await add(agent, body, title="Daily log") for body in ("Monday", "Tuesday")]
     assert first["id"] != second["id"]
-    assert (await agent.refused("get_knowledge", id="Daily log"))["code"] == "NOT_FOUND"
+    refusal = await agent.refused("delete_knowledge", id="Daily log")
+    assert all(part in refusal["message"] for part in ("ambiguous", first["id"], second["id"]))
 
     made = await agent.add_knowledge(title="Log", content="Wednesday", source="log.md", tags=["diary"])
     again = await agent.add_knowledge(title="Log", content="Thursday", source="log.md")
@@ -199,3 +200,9 @@ async def test_a_sections_id_finds_its_document_whatever_its_case_and_dashes(age
     [section] = await agent.recalled("heron")
 
     assert (await agent.get_knowledge(id=section.upper().replace("_", "-")))["document"]["id"] == document["id"]
+
+
+async def test_a_title_is_found_however_its_accents_are_stored(agent):
+    document = await add(agent, title="Cafe\u0301 menu")
+
+    assert (await agent.get_knowledge(id="caf\u00e9 menu"))["document"]["id"] == document["id"]

@@ -66,3 +66,9 @@ async def test_nesting_is_limited_to_64_levels(agent):
 
     await agent.kv_set(**AT, value=deepest)
     assert (await agent.refused("kv_set", **AT, value=[deepest]))["code"] == "TOO_LARGE"
+
+
+async def test_a_list_measures_values_in_characters(agent):
+    await agent.kv_set(namespace="long", key="k", value="я" * 7000)
+
+    assert [entry["value"] for entry in (await agent.kv_list(namespace="long"))["entries"]] == ["я" * 7000]

@@ -127,3 +127,15 @@ async def test_erasing_a_record_removes_its_links_from_the_table(server, user, a
     async with server.postgres() as postgres:
         query = "SELECT from_id, to_id FROM recalld_recall.links WHERE ARRAY[from_id, to_id] && $1"
         assert [tuple(row) for row in await postgres.fetch(query, abc)] == [(b, c)]
+
+
+async def test_a_name_that_starts_like_an_id_is_a_name(agent):
+    topic = (await agent.create_topic(title="doc_architecture"))["topic"]["id"]
+
+    assert [node["id"] for node in (await agent.expand(id="doc_architecture"))["nodes"]] == [topic]
+
+
+async def test_a_type_that_folding_takes_past_its_limit_is_refused(agent):
+    ends = {"from": await agent.remember("One."), "to": await agent.remember("Two.")}
+
+    assert (await agent.refused("link", **ends, type="a" * 63 + "ß"))["code"] == "TOO_LARGE"

@@ -137,3 +137,9 @@ async def test_a_hold_is_released_when_its_register_fails_to_commit(server, agen
 
     await eventually(deleted)
     assert (await agent.list_registers())["registers"] == []
+
+
+async def test_a_register_always_gets_a_slug(agent):
+    await agent.add_atom_group(name="dash", slug="_")
+
+    assert (await agent.add_register(group="dash"))["register"]["slug"] == "voice"
