@@ -81,6 +81,18 @@ async def test_a_worktree_leaves_out_what_its_main_checkout_excludes(user, repos
     assert (await documents(agent)).keys() == {"docs/scratch.md"}
 
 
+@pytest.mark.parametrize("start", ["project", "."])
+async def test_a_nested_repository_has_its_own_ignores_and_no_others(user, repository, agent, start):
+    for name in ("inner", "vendored"):
+        make_repository(user.folder(f"project/{name}"))
+    write(repository, {".gitignore": "*.txt\nvendored/\n", ".git/info/exclude": "*.rst\n"})
+    write(repository, {"inner/.git/info/exclude": "/private.md\n"})
+    names = ["a.txt", "a.rst", "inner/a.txt", "inner/a.rst", "inner/private.md", "vendored/a.md"]
+    write(repository, dict.fromkeys(names, "Text."))
+    ingest(user, repository, user.home / start)
+    assert (await documents(agent)).keys() == {"inner/a.txt", "inner/a.rst"}
+
+
 async def test_unfit_and_secret_files_are_named_and_skipped_and_the_rest_goes_in(user, repository, agent):
     reasons = {
         "logo.png": (b"\x89PNG\r\n\x1a\n\0\0", "binary"),

@@ -109,6 +109,8 @@ def _walk(folder: Path, ignores: _Ignores) -> Iterator[tuple[Path, str]]:
         elif path.name.startswith("."):
             yield path, "it is hidden. Name it to add it"
         elif path.is_dir():
-            yield from _walk(path, ignores)
+            # A nested repository has patterns of its own, and those from outside stop at it.
+            is_nested = os.path.lexists(path / ".git") and _checkout(path) == path
+            yield from _walk(path, _inherited(path, path) if is_nested else ignores)
         else:
             yield path, ""
