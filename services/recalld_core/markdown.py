@@ -15,6 +15,8 @@ _FRONT_MATTER = re.compile(
     r"""\s*(?P<fence>---|\+\+\+)[ \t]*\n(?=(?:\#.*\n+)*+["'\[]?\w[^\n:=]{0,100}[:=\]])"""
     r"(?P<fields>(?s:.*?)\n)(?:(?P=fence)|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+# reStructuredText may repeat a heading's underline above it, which Markdown takes for text.
+_OVERLINE = re.compile(r"\A={3,}[ \t]*\n\s*")
 # The parser counts two levels for a list, and one for a quote.
 _DEEPEST_LEVEL = 4
 # One that opens no fence.
@@ -83,7 +85,8 @@ def structure_of(text: str) -> Structure:
         if token.type == "fence":
             structure.fences.append((start, end))
         elif token.type == "heading_open":
-            structure.headings.append(Heading(start, end, int(token.tag[1]), tokens[place + 1].content))
+            heading = _OVERLINE.sub("", tokens[place + 1].content)
+            structure.headings.append(Heading(start, end, int(token.tag[1]), heading))
     return structure
 
 

@@ -140,6 +140,13 @@ async def test_a_file_of_another_repository_replaces_nothing_and_a_missing_one_s
     assert (await documents(agent)).keys() == {"README.md", str(other / "README.md")}
 
 
+async def test_an_overline_is_no_part_of_a_heading(user, repository, agent):
+    write(repository, {"guide.rst": "=======\n Guide\n=======\n\nText.\n\nBackups\n-------\n\nMore."})
+    ingest(user, repository, ".")
+    outline = await agent.get_knowledge_outline(id="guide.rst")
+    assert [chunk["heading"] for chunk in outline["chunks"]] == ["Guide", "Backups"]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "title"),
     [
@@ -148,6 +155,9 @@ async def test_a_file_of_another_repository_replaces_nothing_and_a_missing_one_s
         ("a.md", "---\ntitle: >\n  Two\n  lines\n---\n", "Two lines"),
         ("a.md", '+++\ntitle = "Hugo"\n+++\n', "Hugo"),
         ("a.MD", "---\ntitle:\n---\n```\n# code\n```\nReal\n====\n", "Real"),
+        ("a.txt", "=====\nTitle\n=====\n", "Title"),
+        *(("a.RST", f".. _top:\n\n{mark * 7}\n Title\n{mark * 7}\n\nPart\n----\n", "Title") for mark in "=-#*~"),
+        ("a.rst", "Title\n^^^^^\n", "Title"),
         ("run.sh", "# a comment\n", "run.sh"),
     ],
 )

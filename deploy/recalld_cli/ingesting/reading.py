@@ -17,6 +17,8 @@ _OPENING = 20_000
 # In any other file, such as a script, a line that starts with `#` is no title.
 _PROSE = ("", ".md", ".markdown", ".mdx", ".mdc", ".mdown", ".mkd", ".qmd", ".rmd", ".rst", ".text", ".txt")
 _TITLE_FIELD = re.compile(r"^title[ \t]*[:=][ \t]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE | re.IGNORECASE)
+# In reStructuredText any punctuation mark may underline a title.
+_RST_TITLE = re.compile(r"^(?=.*\w)(.*)\n([!-/:-@\[-`{-~])\2{2,}[ \t]*$", re.MULTILINE)
 
 
 class UnfitFileError(Exception):
@@ -46,8 +48,11 @@ def title_of(path: Path, text: str) -> str:
     """From the front matter, else the first heading, else the file's name."""
     titles = [printable(path.name)]
     if path.suffix.lower() in _PROSE:
-        structure = structure_of(plain(text[:_OPENING]))
+        opening = plain(text[:_OPENING])
+        structure = structure_of(opening)
         headings = [heading.text for heading in structure.headings[:1]]
+        if path.suffix.lower() == ".rst" and (underlined := _RST_TITLE.search(opening, structure.body_start)):
+            headings = [underlined[1]]
         titles = [_declared_title(structure.front_matter), *headings, printable(path.stem)]
     return one_line(next(filter(str.strip, titles), "Untitled"), _LONGEST_TITLE)
 
