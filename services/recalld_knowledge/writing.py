@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from recalld.errors import invalid
+from recalld.errors import invalid, too_large
 from recalld.v1 import knowledge_pb2 as pb
 from recalld.v1.memory_pb2 import ReleaseDerivedFactsRequest
 from recalld.v1.profiles_pb2 import ResolveProfileRequest
 from recalld_core.caller import Caller, acting_as, caller
+from recalld_core.contract import limit_of
 from recalld_core.database import Row, Transaction
 from recalld_core.filing import topic_ids
 from recalld_core.ids import new_id
@@ -28,6 +29,7 @@ from recalld_knowledge.store import Store, find_document, no_document
 sql = Queries(__name__)
 
 _VISIBLE = re.compile(rf"[^\s{BOM}]")
+_LONGEST_SOURCE = limit_of(pb.AddDocumentRequest, "source")
 
 
 @dataclass(slots=True)
@@ -55,7 +57,7 @@ class Writing:
         if "tags" in given:
             draft.columns["tag_ids"] = await register_tags(self._peers, given["tags"])
         async with self._db.transaction() as tx:
-            before = await tx.one(sql.claim, id=new_id("doc"), **draft.columns)
+            before, draft.columns["source"] = await _claim(tx, draft.columns, request.repository_names)
             draft.columns["topic_ids"] = gathered(
                 before["id"], "topicId", before["topic_ids"], topics, editor="update_knowledge"
             )
@@ -135,6 +137,26 @@ def _check_texts(given: dict[str, Any]) -> None:
     for name, text in [*texts, *(("derivedFacts", fact.content) for fact in given.get("derived_facts", ()))]:
         if "\0" in text:
             raise invalid(name, "holds the NUL character, as binary and UTF-16 files do. Send it as text.")
+
+
+async def _claim(tx: Transaction, columns: dict[str, Any], repository_names: Sequence[str]) -> tuple[Row, str]:
+    """Lock the document that these columns replace, or a new one, and give the source that it is to have."""
+    path = columns["source"]
+    names = [redact(name)[0] for name in repository_names if path]
+
+    async def claim(source: str) -> Row:
+        return await tx.one(sql.claim, id=new_id("doc"), title=columns["title"], source=source, repository_names=names)
+
+    if not names:
+        return await claim(path), path
+    # A file keeps a source of its own even once the plain one is free, or it would be stored twice.
+    own = [f"{name}:{path}" for name in names]
+    in_use = await tx.column(sql.first_source_in_use, sources=own)
+    if not in_use and (document := await claim(path))["repository"] in names:
+        return document, path
+    if len(own[0]) > _LONGEST_SOURCE:
+        raise too_large("source", _LONGEST_SOURCE, "characters, with its repository's name")
+    return await claim((in_use or own)[0]), own[0]
 
 
 async def _lock(tx: Transaction, document: Row) -> Row:

@@ -140,6 +140,75 @@ async def test_a_file_of_another_repository_replaces_nothing_and_a_missing_one_s
     assert (await documents(agent)).keys() == {"README.md", str(other / "README.md")}
 
 
+async def texts(agent):
+    return {source: (await agent.get_knowledge(id=source))["document"]["content"] for source in await documents(agent)}
+
+
+@pytest.fixture
+async def shared(user):
+    """An agent in the folder `work`, whose profile the repositories under it share."""
+    agent = await user.agent("work")
+    await agent.create_profile(name="work")
+    await agent.set_dir_profile(profile="work", dir=".")
+    return agent
+
+
+def ingest_readme(user, folder, text):
+    write(folder, {"README.md": text})
+    return ingest(user, folder, ".").stdout
+
+
+async def test_repositories_that_share_a_profile_each_replace_only_their_own_files(user, shared):
+    api, web, clone = (
+        make_repository(user.folder(f"work/{name}"), remote)
+        for name, remote in {
+            "api": None,
+            "web": "git@example.com:shop/web.git",
+            "clone": "https://example.com/shop/web",
+        }.items()
+    )
+    git(api, "worktree", "add", user.home / "tree")
+    ingest_readme(user, api, "Django.")
+    assert "Added   example.com/shop/web:README.md" in ingest_readme(user, web, "Vite.")
+    assert await texts(shared) == {"README.md": "Django.", "example.com/shop/web:README.md": "Vite."}
+
+    ingest_readme(user, user.home / "tree", "Flask.")
+    ingest_readme(user, clone, "Webpack.")
+    assert await texts(shared) == {"README.md": "Flask.", "example.com/shop/web:README.md": "Webpack."}
+
+    await shared.delete_knowledge(id="README.md")
+    assert "0 added, 1 updated" in ingest(user, web, ".").stdout
+    git(web, "remote", "set-url", "origin", "git@example.com:bank/web.git")
+    ingest_readme(user, web, "Another repository at the same path.")
+    assert (await texts(shared))["example.com/shop/web:README.md"] == "Vite."
+
+
+async def test_repositories_ingested_together_keep_their_documents_when_they_get_remotes(user, shared):
+    folders = [make_repository(user.folder(f"work/{name}")) for name in ("api", "web")]
+    for folder in folders:
+        write(folder, {"README.md": folder.name})
+    ingest(user, shared.folder, "api", "web")
+    assert await texts(shared) == {"README.md": "api", "~/work/web:README.md": "web"}
+
+    for folder in folders:
+        git(folder, "remote", "add", "origin", f"git@example.com:{folder.name}")
+        assert "0 added" in ingest(user, folder, ".").stdout
+    assert await texts(shared) == {"README.md": "api", "example.com/web:README.md": "web"}
+
+
+async def test_a_document_of_no_repository_goes_to_the_first_that_has_its_file(user, shared):
+    api, web = (make_repository(user.folder(f"work/{name}")) for name in ("api", "web"))
+    await shared.add_knowledge(title="README", source="README.md", content="Django.")
+    assert "1 unchanged" in ingest_readme(user, api, "Django.")
+    assert (await shared.add_knowledge(title="README", source="README.md", content="Flask."))["replaced"]
+    ingest_readme(user, web, "Vite.")
+    assert await texts(shared) == {"README.md": "Flask.", "~/work/web:README.md": "Vite."}
+
+    long = {"title": "T", "content": "Text.", "source": "x" * 1000}
+    await shared.add_knowledge(**long, repositoryNames=["api"])
+    assert (await shared.refused("add_knowledge", **long, repositoryNames=["web"]))["field"] == "source"
+
+
 async def test_an_overline_is_no_part_of_a_heading(user, repository, agent):
     write(repository, {"guide.rst": "=======\n Guide\n=======\n\nText.\n\nBackups\n-------\n\nMore."})
     ingest(user, repository, ".")

@@ -27,6 +27,8 @@ _Ignores = list[tuple[Path, GitIgnoreSpec]]
 class Found(NamedTuple):
     path: Path
     source: str
+    # The names of the repository that the source is a path in, if it is one.
+    repository_names: tuple[str, ...]
     # Why it is left out, if it is.
     objection: str = ""
 
@@ -35,17 +37,27 @@ def find_files(named: Path) -> Iterator[Found]:
     """A file that the user named, or the files under a folder, in a fixed order."""
     # A link to a file keeps its own name.
     named = named.resolve() if named.is_dir() else named.parent.resolve() / named.name
-    checkout = _checkout(named)
-    root = _checkout(Path(launch_folder())) or checkout
+    checkout = _checkout(named if named.is_dir() else named.parent)
+    root = _checkout(Path(launch_folder()).resolve()) or checkout
+    names = _repository_names(root) if root else ()
     for path, objection in _walk(named, _inherited(named, checkout)) if named.is_dir() else [(named, "")]:
         # Outside the repository the whole path is the source, so that one README never replaces another.
         source = path.relative_to(root) if root and path.is_relative_to(root) else path
-        yield Found(path, printable(source), objection)
+        yield Found(path, printable(source), () if source.is_absolute() else names, objection)
 
 
-def _checkout(path: Path) -> Path | None:
-    found = look_at(os.fspath(path)).get("checkout")
-    return Path(found) if found else None
+def _checkout(folder: Path) -> Path | None:
+    # A place leaves out a repository of dotfiles, but its paths are for showing and may not open.
+    found = shared_git_folder(folder) if "checkout" in look_at(os.fspath(folder)) else None
+    return found[0] if found else None
+
+
+def _repository_names(checkout: Path) -> tuple[str, ...]:
+    """Its remote, which its clones share, and its main checkout, which named it while it had no remote."""
+    place = look_at(os.fspath(checkout))
+    main = Path(place["repository"])
+    folder = "~" / main.relative_to(place["home"]) if main.is_relative_to(place["home"]) else main
+    return tuple(filter(None, (place["remote"], str(folder))))
 
 
 def _inherited(folder: Path, checkout: Path | None) -> _Ignores:

@@ -26,7 +26,7 @@ def ingest(paths: Sequence[Path], tags: Sequence[str], profile: str | None) -> b
             counts["skipped"] += 1
             complete &= not named
             continue
-        counts[_report(found.source, result)] += 1
+        counts[_report(result)] += 1
         pending += result["document"]["pendingChunks"]
     print(", ".join(f"{count} {outcome}" for outcome, count in counts.items()) + ".")
     if pending:
@@ -36,15 +36,16 @@ def ingest(paths: Sequence[Path], tags: Sequence[str], profile: str | None) -> b
 
 def _files(paths: Sequence[Path]) -> Iterator[tuple[Found, bool]]:
     """Each file once, and whether it was named itself. Those that were come first."""
-    owners: dict[str, Path] = {}
+    owners: dict[tuple[str, ...], Path] = {}
     for path in sorted(paths, key=Path.is_dir):
         for found in find_files(path):
-            if found.source not in owners:
-                owners[found.source] = found.path
-            elif owners[found.source] == found.path:
+            key = (*found.repository_names[:1], found.source)
+            if key not in owners:
+                owners[key] = found.path
+            elif owners[key] == found.path:
                 continue
             else:
-                found = found._replace(objection=f"{found.path} would replace {owners[found.source]}")
+                found = found._replace(objection=f"{found.path} would replace {owners[key]}")
             yield found, not path.is_dir() or found.path == path.resolve()
 
 
@@ -54,17 +55,18 @@ def _send(found: Found, tags: Sequence[str], profile: str | None) -> dict[str, A
     text = read_document(found.path)
     arguments = {"title": title_of(found.path, text), "content": text, "source": found.source, "tags": tags or None}
     try:
-        return result_of("add_knowledge", arguments, profile)
+        return result_of("add_knowledge", arguments | {"repositoryNames": found.repository_names}, profile)
     except RefusalError as refusal:
         if refusal.field in ("title", "content", "source"):
             raise UnfitFileError(str(refusal).rstrip(".")) from None
         raise
 
 
-def _report(source: str, result: dict[str, Any]) -> str:
+def _report(result: dict[str, Any]) -> str:
+    document = result["document"]
+    source = document["source"]
     outcome = "added" if not result["replaced"] else "updated" if result["changed"] else "unchanged"
     if result["changed"]:
-        document = result["document"]
         sections = f"{document['chunkCount']} section{'s' * (document['chunkCount'] > 1)}"
         print(harmless(f"{outcome.title():<8}{source}: {document['title']} ({sections})"), flush=True)
         if result.get("redacted"):
