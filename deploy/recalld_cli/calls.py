@@ -1,10 +1,12 @@
 """Call a tool for a command, on the local server or on the one that `recalld login` chose."""
 
 import json
+import os
 from typing import Any
 
 from recalld_cli.client import Client
 from recalld_cli.terminal import CommandError, read_text
+from recalld_core.place import process_key
 
 
 class RefusalError(CommandError):
@@ -17,8 +19,9 @@ class RefusalError(CommandError):
 
 
 def current_client() -> Client:
-    """A client for a server of this release."""
-    client = Client()
+    """A client for a server of this release. In an agent's shell, it is of that agent's session."""
+    session, process = os.environ.get("CLAUDE_CODE_SESSION_ID", ""), process_key(os.environ.get("CLAUDE_PID", ""))
+    client = Client(session=session, process=process)
     client.upgrade_server()
     return client
 

@@ -1,3 +1,7 @@
+import json
+
+import pytest
+
 from tests.hooks.support import Session, add_rule, add_voice, cited, follow
 
 
@@ -81,6 +85,33 @@ async def test_a_switch_of_profile_outlasts_clear_and_no_new_launch_inherits_it(
 
     command = {"command_name": "recalld:switch-profile", "command_args": "", "prompt": "/switch-profile"}
     assert "of-the-folder" in await first.notice("UserPromptExpansion", **command)
+
+
+@pytest.mark.parametrize("variable", ["CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"])
+async def test_a_switch_of_profile_holds_for_the_commands_that_the_agent_runs(user, agent, variable):
+    await agent.create_profile(name="bank")
+    session = Session(user.env | {"CLAUDE_PID": "4242"}, agent.folder)
+    await session.prompt("/recalld:switch-profile bank")
+    value = session.env.get(variable, session.fields["session_id"])
+    (agent.folder / "vault.md").write_text("The vault.")
+
+    def run(*arguments):
+        return user.server.run(*arguments, env=user.env | {variable: value}, cwd=agent.folder).stdout
+
+    fact = run("remember", "The vault opens at nine.").split()[-1].rstrip(".")
+    run("ingest", "vault.md")
+    await agent.fact_get(id=fact, profile="bank")
+    await agent.get_knowledge(id="vault", profile="bank")
+    assert [profile["name"] for profile in (await agent.list_profiles())["profiles"]] == ["bank"]
+
+    # It is still the command line: its word is no person's, and it may erase, which the plugin may not.
+    rule = json.loads(run("call", "create_rule", '{"text": "Count twice."}'))["rule"]["id"]
+    async with user.server.postgres() as postgres:
+        changes = await postgres.fetch(
+            "SELECT confirmation, surface FROM recalld_rules.rule_changes WHERE rule_id = $1", rule
+        )
+    assert set(map(tuple, changes)) == {("reported", "cli")}
+    run("erase", fact)
 
 
 async def test_an_agents_cd_changes_no_profile(user, agent, session):

@@ -5,7 +5,6 @@ import json
 import click
 
 from recalld_cli.terminal import CommandError, harmless, tell
-from recalld_core.home import Home
 
 app = click.Group()
 
@@ -16,17 +15,17 @@ def dashboard(open_browser: bool) -> None:
     """Open the dashboard with a link that signs you in once."""
     import webbrowser
 
-    link = _new_link(Home())
+    link = _new_link()
     print(harmless(link), flush=True)
     tell("This link signs you in once, within five minutes.")
     if open_browser:
         webbrowser.open(link)
 
 
-def _new_link(home: Home) -> str:
-    from recalld_cli.client import Client
+def _new_link() -> str:
+    from recalld_cli.calls import current_client
 
-    client = Client(home)
+    client = current_client()
     status, body = client.post("/api/dashboard/link", json.dumps(client.origin()).encode())
     reply = json.loads(body)
     if status != 200:
