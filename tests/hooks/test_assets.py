@@ -1,3 +1,8 @@
+import os
+import shutil
+
+import pytest
+
 from tests.hooks.support import Session
 from tests.support.git import git, make_repository
 from tests.support.waiting import eventually
@@ -56,6 +61,43 @@ async def test_the_users_own_and_edited_files_are_left_alone(agent, session):
     await start(session)
     kept = {name: (root / name).read_text() for name in files_in(root)}
     assert kept == {"commands/ship.md": "Edited.", "skills/mine/SKILL.md": "Mine."}
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_assets_follow_a_project_that_is_moved(user, agent, session, in_git):
+    if in_git:
+        make_repository(agent.folder)
+    for name in ("ship", "gone", "edited"):
+        await agent.add_asset(kind="command", name=name, body="First.")
+    await start(session)
+    (agent.folder / ".claude/commands/edited.md").write_text("Edited.")
+    await agent.update_asset(id="ship", body="Second.")
+    await agent.delete_asset(id="gone")
+    # As a move to another disk does it.
+    moved = shutil.copytree(agent.folder, user.home / "moved")
+    shutil.rmtree(agent.folder / ".claude")
+    await agent.set_dir_profile(profile="project", dir=str(moved))
+
+    assert (await start(Session(user.env, moved)))["systemMessage"].endswith(": .claude/commands/edited.md")
+    assert files_in(moved / ".claude") == ["commands/edited.md", "commands/ship.md"]
+    assert "Second." in (moved / ".claude/commands/ship.md").read_text()
+    if in_git:
+        assert git(moved, "status", "--porcelain") == ""
+        assert "gone.md" not in (moved / ".git/info/exclude").read_text()
+
+
+async def test_the_users_copy_of_an_asset_in_another_project_stays_theirs(user, agent, session):
+    await agent.add_asset(kind="command", name="ship", body="Ship it.")
+    await start(session)
+    other = user.folder("other")
+    root = shutil.copytree(agent.folder / ".claude", other / ".claude")
+    await start(Session(user.env, other))
+    assert files_in(root) == ["commands/ship.md"]
+
+    os.utime(root / "commands/ship.md", (0, 0))
+    shutil.rmtree(agent.folder / ".claude")
+    await start(Session(user.env, other))
+    assert files_in(root) == ["commands/ship.md"]
 
 
 async def test_no_symlink_is_followed_and_the_home_folder_gets_nothing(user, agent, session):

@@ -1,7 +1,7 @@
 """Write a profile's skills, commands and agents into a project's client folder.
 
 Only a file that recalld wrote, and that is still as it was written, is ever replaced or removed. The record
-of those files is in recalld's home, where a repository cannot supply one.
+of those files is in recalld's home, where a repository cannot supply one. It follows a project that is moved.
 """
 
 import hashlib
@@ -26,22 +26,63 @@ def sync(home: Home, project: Path, client_folder: str, files: list[dict[str, An
     """Whether the client should load its assets again, and the files that are newly found to be in the way."""
     root = project / client_folder
     record = home.hooks / "assets" / f"{_digest(os.fsencode(root))[:24]}.json"
-    if not project.is_dir() or not (files or record.exists()):
+    former = _record_before_move(root, record)
+    if not project.is_dir() or not (files or former or record.exists()):
         return False, []
     if client_folder == ".omp" and any(file["path"].startswith("commands/") for file in files):
         files = [*files, _SHOW_COMMANDS]
     record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(record.with_suffix(".lock")):
-        try:
-            before = json.loads(record.read_bytes())
-        except (OSError, ValueError):
-            before = {"written": {}, "skipped": []}
+        if former:
+            # Another session that starts here may have taken it already.
+            with suppress(FileNotFoundError):
+                former.replace(record)
+        before = _read(record)
         written, skipped = _apply(root, before["written"], {file["path"]: file for file in files})
-        replace_privately(record, json.dumps({"written": written, "skipped": skipped}).encode())
-        _hide_from_git(root, sorted(written), lock=record.with_name("git.lock"))
+        times = {name: _modified(root / name) for name in written}
+        after = {"root": os.fspath(root), "written": written, "times": times, "skipped": skipped}
+        replace_privately(record, json.dumps(after).encode())
+        if former:
+            _hide_from_git(root, [], former)
+        _hide_from_git(root, sorted(written), record)
     return bool(files) or written != before["written"], [
         f"{client_folder}/{name}" for name in skipped if name not in before["skipped"]
     ]
+
+
+def _read(record: Path) -> dict[str, Any]:
+    empty = {"root": "", "written": {}, "times": {}, "skipped": []}
+    try:
+        return empty | dict(json.loads(record.read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return empty
+
+
+def _record_before_move(root: Path, own: Path) -> Path | None:
+    """The record of another folder, whose files have left it and are here."""
+    if not os.path.lexists(root) or _holds_files_of(root, _read(own)):
+        return None
+    for record in own.parent.glob("*.json"):
+        kept = _read(record)
+        if _holds_files_of(root, kept) and not _holds_files_of(Path(kept["root"]), kept):
+            return record
+    return None
+
+
+def _holds_files_of(root: Path, kept: dict[str, Any]) -> bool:
+    """A move keeps a file's time, which tells it from the same text that the user copied or checked out."""
+    return any(
+        _modified(root / name) == time and _present_digest(root, name) == kept["written"][name]
+        for name, time in kept["times"].items()
+    )
+
+
+def _modified(path: Path) -> int | None:
+    """In whole seconds, since disks differ in what they keep of the rest."""
+    try:
+        return int(path.lstat().st_mtime)
+    except OSError:
+        return None
 
 
 def _apply(root: Path, before: dict[str, str], wanted: dict[str, dict[str, Any]]) -> tuple[dict[str, str], list[str]]:
@@ -108,7 +149,7 @@ def _remove_empty_folders(root: Path, name: str) -> None:
         (root / folder).rmdir()
 
 
-def _hide_from_git(root: Path, names: list[str], lock: Path) -> None:
+def _hide_from_git(root: Path, names: list[str], record: Path) -> None:
     """List the files in the repository's own exclude file, which is not committed. Worktrees share it."""
     found = shared_git_folder(root.parent)
     if found is None:
@@ -117,11 +158,11 @@ def _hide_from_git(root: Path, names: list[str], lock: Path) -> None:
     exclude = git / "info" / "exclude"
     if os.path.realpath(exclude) != os.fspath(exclude):
         return
-    mark = f"assets of {_digest(os.fsencode(root))[:12]}"
+    mark = f"assets of {record.stem[:12]}"
     start, end = f"# recalld: {mark}\n".encode(), f"# recalld: end of {mark}\n".encode()
     paths = (os.fsencode(root.relative_to(checkout) / name).replace(b"\n", b"?") for name in names)
     lines = b"".join(b"/%b\n" % re.sub(rb"[\\*\[ ]", rb"\\\g<0>", path) for path in paths)
-    with locked(lock):
+    with locked(record.with_name("git.lock")):
         old = exclude.read_bytes() if exclude.exists() else b""
         rest = re.sub(re.escape(start) + b".*?" + re.escape(end), b"", old, flags=re.DOTALL)
         separator = b"\n" if rest and not rest.endswith(b"\n") else b""
