@@ -98,6 +98,17 @@ def test_a_long_section_is_cut_short_unless_asked_for_whole(shell):
     assert "noon" in shell.output("recall", "heron", "--full")
 
 
+def test_a_document_is_erased_by_the_id_that_recall_shows_and_its_other_names_lead_to_that(shell):
+    document = shell.call("add_knowledge", title="Birds", source="birds.md", content="A heron.")["document"]["id"]
+    section = shell.call("recall", query="heron")["hits"][0]["id"]
+
+    assert shell.output("recall", "heron").splitlines()[1].split()[0] == document
+    for name in (section, "birds.md"):
+        assert f"recalld erase {document}" in shell.refusal("erase", name)
+    shell.output("erase", document)
+    assert shell.output("recall", "heron") == ""
+
+
 def test_a_record_without_history_is_erased_too(shell):
     action = shell.call("log_action", summary="Fed the heron.")["action"]["id"]
 

@@ -1,6 +1,7 @@
 """Remember and recall by hand, and call any tool."""
 
 import json
+import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -74,7 +75,11 @@ def _show_hit(rank: int, hit: dict[str, Any], *, full: bool) -> None:
     text = one_line(hit["content"], _EXCERPT_CHARACTERS) if "documentId" in hit and not full else hit["content"]
     # Indented, so that no line of stored text can pass for a result of its own.
     print(f"{rank:>2}. {textwrap.indent(harmless(text).strip(), '    ').lstrip()}")
-    details = [hit["id"], hit["createdAt"][:10], *map(hit.get, ("status", "subject", "title", "heading"))]
+    details = [
+        hit.get("documentId", hit["id"]),
+        hit["createdAt"][:10],
+        *map(hit.get, ("status", "subject", "title", "heading")),
+    ]
     click.secho(f"    {harmless('  '.join(' '.join(detail.split()) for detail in details if detail))}", dim=True)
 
 
@@ -102,6 +107,7 @@ def erase(record_id: str, yes: bool, profile: str | None) -> None:
     record_id = normal_id(read_text(record_id))
     erasers = {name.removesuffix("_erase"): name for name in tools() if name.endswith("_erase")} | _DELETED_FOR_GOOD
     if (tool := erasers.get(type_of(record_id))) is None:
+        _refuse_name_of_document(record_id, profile)
         starts = ", ".join(f"{record_type}_" for record_type in erasers)
         raise CommandError(f"`{record_id}` is not the id of a record that can be erased. Those start with {starts}")
     if sys.stdin.isatty() and not yes:
@@ -109,6 +115,18 @@ def erase(record_id: str, yes: bool, profile: str | None) -> None:
     result_of(tool, {"id": record_id}, profile)
     result_of("unlink_all", {"id": record_id})
     print(harmless(f"Erased {record_id}."))
+
+
+def _refuse_name_of_document(name: str, profile: str | None) -> None:
+    """Whoever names one section may not mean to lose the whole document, so they are only led to its id."""
+    from recalld_cli.calls import RefusalError, result_of
+
+    try:
+        document = result_of("get_knowledge", {"id": name}, profile)["document"]
+    except RefusalError:
+        return
+    command = f"recalld erase {document['id']}" + (f" --profile {shlex.quote(profile)}" if profile else "")
+    raise CommandError(f'`{name}` belongs to the document "{document["title"]}". To erase all of it, run `{command}`.')
 
 
 def _tool_names(_context: click.Context, _argument: click.Parameter, incomplete: str) -> list[str]:
