@@ -109,6 +109,13 @@ def test_a_document_is_erased_by_the_id_that_recall_shows_and_its_other_names_le
     assert shell.output("recall", "heron") == ""
 
 
+@pytest.mark.parametrize("command", ["export", "import"])
+def test_a_dash_is_not_taken_for_a_files_name(shell, command):
+    done = shell.run(command, "-")
+
+    assert (done.returncode, "./-" in done.stderr) == (2, True)
+
+
 def test_a_record_without_history_is_erased_too(shell):
     action = shell.call("log_action", summary="Fed the heron.")["action"]["id"]
 

@@ -1,12 +1,21 @@
 """Take your data out, and bring it in."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from recalld_cli.terminal import harmless, read_text, tell
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+
+class _File(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-":
+            self.fail("standard input and output are not supported here. Name a file, or ./- for one of that name.")
+        return super().convert(value, param, ctx)
+
+
+_FILE = _File(dir_okay=False, path_type=Path)
 
 app = click.Group()
 
