@@ -41,16 +41,17 @@ def split_front_matter(body: str) -> tuple[dict[str, str], str]:
 def own_description(body: str) -> str:
     """What a body says of itself: in its front matter, or else in its first line."""
     entries, text = split_front_matter(body)
-    described = (_parsed(entries.get("description", "")) or {}).get("description")
-    if isinstance(described, str) and described.strip():
-        return one_line(described, 1024)
+    for key, entry in entries.items():
+        described = (_parsed(entry) or {}).get(key) if key.lower() == "description" else None
+        if isinstance(described, str) and described.strip():
+            return one_line(described, 1024)
     return one_line(text.lstrip("# \t\n").partition("\n")[0])
 
 
 def with_front_matter(body: str, fields: dict[str, str]) -> str:
     """The body under valid front matter, in which `fields` replace its own name and description."""
     entries, text = split_front_matter(body)
-    kept = [entry for key, entry in entries.items() if key not in ("name", "description")]
+    kept = [entry for key, entry in entries.items() if key.lower() not in ("name", "description")]
     return "".join(["---\n", *(_entry(key, value) for key, value in fields.items()), *kept, "---\n", text])
 
 

@@ -92,6 +92,12 @@ def test_a_bodys_own_front_matter_is_kept_or_mended(body, fields, text):
     assert written.split("\n---\n", 1)[1] == text
 
 
+async def test_a_name_and_a_description_are_known_in_any_letter_case(agent, internal):
+    await agent.add_asset(kind="agent", name="critic", body="---\nName: x\nDESCRIPTION: Review: strict\n---\nGo.")
+    written = (await delivered(internal))["agents/critic.md"]
+    assert front_matter(written) == {"name": "critic", "description": "Review: strict"}
+
+
 FRAGMENTS = [*"ab:#'\"[]{}&*!|>-? \t\n\x85\x00é", "\nkey: ", "\nname: ", "\n...\n", "!!bool ", "\n- ", "\r", "\n--- "]
 
 
