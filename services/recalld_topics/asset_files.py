@@ -56,8 +56,7 @@ def _check_paths(paths: Sequence[str], taken: Sequence[str]) -> None:
     files = {PurePosixPath(caseless(path)) for path in taken}
     folders: set[PurePosixPath] = set()
     for path in paths:
-        if not all(map(_is_plain_name, path.split("/"))):
-            problem = "must stay inside the asset's folder. Use a relative path such as scripts/check.sh."
+        if problem := _problem_with(path):
             raise invalid("files.path", f"{quoted(path)} {problem}")
         key = PurePosixPath(caseless(path))
         if key in files or key in folders or files.intersection(key.parents):
@@ -67,12 +66,18 @@ def _check_paths(paths: Sequence[str], taken: Sequence[str]) -> None:
         folders.update(key.parents)
 
 
-def _is_plain_name(part: str) -> bool:
-    return (
-        part.isprintable()
-        # Windows drops a last dot or space. This refuses `..` too.
-        and part == part.strip().rstrip(".")
-        and 0 < len(part.encode()) <= _MAX_NAME_BYTES
-        and not re.search(r'[\\:*?"<>|]|^~', part)
-        and caseless(part) != ".git"
-    )
+def _problem_with(path: str) -> str:
+    if re.match(r"[/\\~]|[A-Za-z]:[/\\]", path) or ".." in re.split(r"[/\\]", path):
+        return "must stay inside the asset's folder. Use a relative path such as scripts/check.sh."
+    for character in path:
+        if character in '\\:*?"<>|' or not character.isprintable():
+            return f"has the character {quoted(character)}, which some disks refuse in a name. Rename it."
+    for part in path.split("/"):
+        if not 0 < len(part.encode()) <= _MAX_NAME_BYTES:
+            return f"has a name that is empty, or over {_MAX_NAME_BYTES} bytes. Rename it."
+        # Windows drops a last dot or space.
+        if part != part.strip().rstrip(".") or part.startswith("~"):
+            return "has a name that starts with a space or `~`, or ends with a space or a dot. Rename it."
+        if caseless(part) == ".git":
+            return "has the name of git's own folder. Rename it."
+    return ""

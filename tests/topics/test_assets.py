@@ -119,6 +119,24 @@ async def test_names_and_paths_that_are_unsafe_on_a_disk_are_refused(agent):
     assert (await agent.list_profiles())["profiles"] == []
 
 
+async def test_a_path_is_refused_for_what_is_wrong_with_it(agent):
+    reasons = {
+        "../x": "inside",
+        "/x": "inside",
+        "what?.md": '"?"',
+        "a\tb": "character",
+        "a./b": "dot",
+        "a//b": "empty",
+        "é" * 121: "240 bytes",
+        "a/.GIT/b": "git's",
+    }
+    for path, reason in reasons.items():
+        error = await agent.refused(
+            "add_asset", kind="skill", name="x", body="x", files=[{"path": path, "content": ""}]
+        )
+        assert reason in error["message"]
+
+
 async def test_an_asset_of_a_mebibyte_is_read_whole_in_pages(agent):
     body = 'say "é"\n' * 60_000
     files = {"big.txt": "x" * ((1 << 20) - len(body.encode()) - 5), "empty.txt": "", "small.txt": "small"}
