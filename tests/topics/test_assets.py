@@ -92,6 +92,12 @@ def test_a_bodys_own_front_matter_is_kept_or_mended(body, fields, text):
     assert written.split("\n---\n", 1)[1] == text
 
 
+async def test_a_name_and_a_description_are_known_in_any_letter_case(agent, internal):
+    await agent.add_asset(kind="agent", name="critic", body="---\nName: x\nDESCRIPTION: Review: strict\n---\nGo.")
+    written = (await delivered(internal))["agents/critic.md"]
+    assert front_matter(written) == {"name": "critic", "description": "Review: strict"}
+
+
 FRAGMENTS = [*"ab:#'\"[]{}&*!|>-? \t\n\x85\x00é", "\nkey: ", "\nname: ", "\n...\n", "!!bool ", "\n- ", "\r", "\n--- "]
 
 
@@ -111,6 +117,24 @@ async def test_names_and_paths_that_are_unsafe_on_a_disk_are_refused(agent):
         error = await agent.refused("add_asset", kind="skill", name="x", body="x", files=files)
         assert error["field"] == "files.path", paths
     assert (await agent.list_profiles())["profiles"] == []
+
+
+async def test_a_path_is_refused_for_what_is_wrong_with_it(agent):
+    reasons = {
+        "../x": "inside",
+        "/x": "inside",
+        "what?.md": '"?"',
+        "a\tb": "character",
+        "a./b": "dot",
+        "a//b": "empty",
+        "é" * 121: "240 bytes",
+        "a/.GIT/b": "git's",
+    }
+    for path, reason in reasons.items():
+        error = await agent.refused(
+            "add_asset", kind="skill", name="x", body="x", files=[{"path": path, "content": ""}]
+        )
+        assert reason in error["message"]
 
 
 async def test_an_asset_of_a_mebibyte_is_read_whole_in_pages(agent):
