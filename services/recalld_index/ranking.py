@@ -21,8 +21,9 @@ _MOST_TERMS = 128
 _PASTED_DISCOUNT = 0.04
 # Shared words put related records in order, but a prompt on another subject has some too. So meaning counts most.
 _COSINE_SHARE = 0.75
-# Once a prompt has one relevant record, others may fall this far short of the floor.
+# Once a prompt has one relevant record, others may fall this far short of the floor, unless the best is clearly ahead.
 _COMPANION_ALLOWANCE = 0.05
+_CLEAR_LEAD = 0.2
 
 
 class Ranker:
@@ -83,7 +84,7 @@ def _best(scored: list[Scored], limit: int) -> list[Match]:
 
 def _relevant(scored: list[Scored]) -> list[Scored]:
     relevances = [_COSINE_SHARE * cosine + (1 - _COSINE_SHARE) * score for score, _, cosine in scored]
-    if max(relevances, default=0) < RELEVANT:
+    if (best := max(relevances, default=0)) < RELEVANT:
         return []
-    floor = RELEVANT - _COMPANION_ALLOWANCE
+    floor = min(max(RELEVANT - _COMPANION_ALLOWANCE, best - _CLEAR_LEAD), RELEVANT)
     return [hit for hit, relevance in zip(scored, relevances, strict=True) if relevance >= floor]
