@@ -10,7 +10,7 @@ import secrets
 import signal
 import socket
 import subprocess
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import asyncpg
 import psutil
@@ -24,10 +24,18 @@ from recalld_core.home import Home, default_cache
 from tests.support.installation import RECALLD, Installation, clean_environment
 from tests.support.waiting import eventually
 
+# Below those that the system hands out, one of which it could give to another socket before ours is bound.
+_PORTS = iter(random.sample(range(20_000, 32_000), 12_000))
+
 
 def free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return list(itertools.islice(filter(_is_free, _PORTS), count))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 class Process:
