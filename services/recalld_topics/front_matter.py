@@ -12,6 +12,9 @@ from recalld_core.text import one_line
 
 MAX_CHARACTERS = 16_000
 _KEY = re.compile(r"""["']?(\w[\w.-]{0,99})["']?[ \t]*:""")
+# After the first entry has shown that this is no prose, a key may have spaces.
+_LATER_KEY = re.compile(r"""["']?(\w[\w. -]{0,99}?)["']?[ \t]*:(?!\S)""")
+_COMMENT = re.compile(r"\n#.*")
 _FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
 # Every session starts by asking for all of its assets, and YAML would be most of that cost.
 _kept = lru_cache(maxsize=1024)
@@ -25,7 +28,7 @@ def split_front_matter(body: str) -> tuple[dict[str, str], str]:
     entries: dict[str, list[str]] = {}
     lines = None
     for line in parts[1].split("\n"):
-        if key := _KEY.match(line):
+        if key := _KEY.match(line) or (_LATER_KEY.match(line) if lines else None):
             lines = entries[key[1]] = [line]
         elif lines:
             lines.append(line)
@@ -44,7 +47,9 @@ def own_description(body: str) -> str:
     for key, entry in entries.items():
         described = (_parsed(entry) or {}).get(key) if key.lower() == "description" else None
         if isinstance(described, str) and described.strip():
-            return one_line(described, 1024)
+            # YAML reads JSON's escape of an emoji as two halves, and lets through what no text can hold.
+            whole = described.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            return one_line(whole.replace("\0", " "), 1024)
     return one_line(text.lstrip("# \t\n").partition("\n")[0])
 
 
@@ -60,13 +65,13 @@ def _mended(key: str, entry: str) -> str:
     """An entry as it was written if that is valid. Otherwise its value is text, as its author meant."""
     # Another must be able to follow it, which none can after a line of three dots.
     parsed = _parsed(f"{entry}next entry:\n")
-    return entry if parsed and len(parsed) == 2 else _entry(key, entry.partition(":")[2])
+    return entry if parsed and len(parsed) == 2 else _entry(key, _COMMENT.sub("", entry.partition(":")[2]))
 
 
 def _parsed(entry: str) -> dict[Any, Any] | None:
     try:
         parsed = yaml.safe_load(entry)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, RecursionError):
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, OverflowError, RecursionError):
         # A tag such as `!!bool` on the wrong value raises one of Python's own errors.
         return None
     return parsed if isinstance(parsed, dict) else None

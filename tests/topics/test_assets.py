@@ -149,3 +149,19 @@ async def test_an_asset_of_a_mebibyte_is_read_whole_in_pages(agent):
         read[file["path"]] = read.get(file["path"], "") + file["content"]
     assert ("".join(page.get("body", "") for page in pages), read) == (body, files)
     assert (await agent.refused("update_asset", id="big", body=f"{body}!"))["code"] == "TOO_LARGE"
+
+
+@pytest.mark.parametrize(
+    ("written", "description"),
+    [(r'"Ship \ud83d\ude80"', "Ship 🚀"), (r'"a\0b\ud83d"', "a b\ufffd"), (r'"\UFFFFFFFF"', r'"\UFFFFFFFF"')],
+)
+async def test_any_escape_in_a_description_can_be_stored(agent, written, description):
+    added = await agent.add_asset(kind="skill", name="ship", body=f"---\ndescription: {written}\n---\nGo.")
+
+    assert added["asset"]["description"] == description
+
+
+def test_a_key_with_spaces_and_a_comment_are_no_part_of_the_entry_before_them():
+    written = with_front_matter("---\nmodel: sonnet\nwhen to use: always\nhint: a: b\n# why\n---\nGo.", {})
+
+    assert front_matter(written) == {"model": "sonnet", "when to use": "always", "hint": "a: b"}
