@@ -18,3 +18,8 @@ def command():
 async def newcomer(server, new_user):
     """A second, empty account on the same server."""
     return await new_user(server)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "export.jsonl"

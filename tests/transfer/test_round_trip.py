@@ -3,8 +3,6 @@ import importlib
 import json
 import stat
 
-import pytest
-
 from recalld_core.ids import new_id
 from recalld_core.transfer.archive import CORE_TABLES
 from recalld_core.transfer.file_format import header, row_line, trailer
@@ -14,11 +12,6 @@ from tests.support.internal import call_as
 from tests.support.waiting import eventually
 
 LONG_WAIT = ("--wait", "300")
-
-
-@pytest.fixture
-def file(tmp_path):
-    return tmp_path / "export.jsonl"
 
 
 def rows_in(file):

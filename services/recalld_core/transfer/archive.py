@@ -1,6 +1,7 @@
 """What a service says about its tables, so that they can be exported and imported.
 
-In the SQL here, `new_TABLE` holds a table's incoming rows, each with its `line` in the file.
+In the SQL here, `new_TABLE` holds a table's incoming rows, each with its `line` in the file. `aliases` holds
+what each id `in_file` stands for `here`, and is passed from service to service.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,8 +13,8 @@ from google.protobuf.message import Message
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Query
 
-# The tables of every schema, which hold work under way and no records.
-CORE_TABLES = ("index_generations", "migrations", "outbox", "receipts", "staged_rows")
+# The tables of every schema, which hold bookkeeping and no records.
+CORE_TABLES = ("index_generations", "merged_ids", "migrations", "outbox", "receipts", "staged_rows")
 
 
 @dataclass(frozen=True, slots=True)

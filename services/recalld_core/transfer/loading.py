@@ -49,6 +49,8 @@ class Load:
         await tx.run(sql.add_aliases, in_file=list(aliases), here=list(aliases.values()))
         for layout in self._layouts.values():
             await self._read(layout)
+            if layout.table.id_type:
+                await self._recall_merges(layout.table.name)
         for query in self._archive.before:
             response.notes.extend(await tx.column(query))
         for layout in self._layouts.values():
@@ -80,6 +82,15 @@ class Load:
             name=name,
         )
         await self._tx.connection.execute(f"ANALYZE new_{name}")
+
+    async def _recall_merges(self, name: str) -> None:
+        """What was merged once stays merged, for as long as the record here exists."""
+        await self._run(
+            f"INSERT INTO aliases SELECT in_file, here FROM new_{name} AS new"
+            " JOIN merged_ids ON merged_ids.account_id = :account AND in_file = new.id"
+            f" JOIN {name} AS old ON old.account_id = :account AND old.id = here"
+            f" WHERE NOT EXISTS (SELECT FROM {name} WHERE account_id = :account AND id = new.id) ON CONFLICT DO NOTHING"
+        )
 
     async def _load(self, layout: Layout) -> None:
         table = layout.table
@@ -154,6 +165,7 @@ class Load:
         if added >= _WORTH_ANALYSING:
             await self._tx.connection.execute(f"ANALYZE {table.name}")
         if table.id_type:
+            await self._tx.run(sql.remember_merges, id_type=table.id_type)
             [merged] = await self._tx.column(sql.count_merged, id_type=table.id_type)
             self._response.outcomes.add(table=table.name, added=added, merged=merged)
 
