@@ -45,7 +45,7 @@ ARCHIVE = Archive(
             tasks=["index"],
             written_by=CreateTopicRequest,
         ),
-        Table("filings", parent=("topic_id", "topics"), grows=True),
+        Table("filings", parent=("topic_id", "topics"), grows=True, bookkeeping=True),
         Table("actions", "action", check=_check_action, tasks=["index"], written_by=LogActionRequest),
         Table(
             "events",

@@ -1,6 +1,7 @@
 """What an export holds of voice, and how an import joins what is here.
 
 An export of one profile takes the registers that name it, and the groups and atoms that they apply.
+Several such exports may share a register or a group, so these grow, though never by what was taken from them here.
 """
 
 from typing import Any
@@ -60,7 +61,7 @@ ARCHIVE = Archive(
             same="md5(old.text) = md5(new.text)",
             written_by=AddVoiceAtomRequest,
         ),
-        Table("atom_bindings", parent=("group_id", "atom_groups"), grows=True),
+        Table("atom_bindings", parent=("group_id", "atom_groups"), grows=True, prepare=[sql.drop_former_bindings]),
         Table(
             "registers",
             "register",
@@ -71,8 +72,9 @@ ARCHIVE = Archive(
             queued="audience_id <> ''",
             written_by=AddRegisterRequest,
         ),
-        Table("register_profiles", parent=("register_id", "registers"), grows=True),
+        Table("register_profiles", parent=("register_id", "registers"), grows=True, prepare=[sql.drop_former_profiles]),
     ],
+    left_out=["former_bindings", "former_profiles"],
     lock=WRITE_LOCK,
     faults={
         "The group includes itself, through its parents.": sql.cycles,

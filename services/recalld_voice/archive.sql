@@ -1,3 +1,16 @@
+-- name: drop_former_bindings
+DELETE FROM new_atom_bindings AS new USING former_bindings AS old
+WHERE old.account_id = :account AND (old.group_id, old.atom_id) = (new.group_id, new.atom_id);
+
+-- name: drop_former_profiles
+-- A register that is global here, or has an audience and so one profile, takes no further profile.
+DELETE FROM new_register_profiles AS new
+WHERE (register_id, profile_id) IN (SELECT register_id, profile_id FROM former_profiles WHERE account_id = :account)
+    OR register_id IN (
+        SELECT id FROM registers WHERE account_id = :account AND (is_global OR audience_id <> '')
+        EXCEPT SELECT id FROM new_registers
+    );
+
 -- name: cycles
 -- No group that was here includes a new one, so a cycle lies among the new.
 WITH RECURSIVE reached AS (

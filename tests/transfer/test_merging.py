@@ -54,3 +54,50 @@ async def test_a_merged_record_that_was_erased_comes_back_once(here, there, newc
 
     assert (await carry()).stdout.startswith("Added: facts 1.")
     assert (await carry()).stdout.startswith("No new records.")
+
+
+async def test_an_old_export_joins_no_voice_that_was_taken_apart(user, here, command, file):
+    await here.create_profile(name="shop", dir=str(here.folder))
+    await here.create_profile(name="bank")
+    for name in ("casual", "formal"):
+        await here.add_atom_group(name=name)
+    atom = (await here.add_voice_atom(text="Use emoji.", groups=["casual", "formal"]))["atom"]["id"]
+    await here.add_register(name="narrowed", group="casual", profiles=["shop", "bank"])
+    await here.add_register(name="moved", group="formal", act="email_send")
+    await command(user, "export", file)
+    await here.unbind_voice_atom(id=atom, group="formal")
+    await here.update_register(id="narrowed", profiles=["shop"])
+    await here.update_register(id="moved", profiles=["bank"])
+    before = [await here.get_atom_group(group="formal"), await here.list_registers()]
+
+    assert (await command(user, "import", file)).stdout == "No new records.\n"
+
+    assert [await here.get_atom_group(group="formal"), await here.list_registers()] == before
+
+
+async def test_exports_of_single_profiles_add_up_to_the_voice_that_they_share(here, there, carry):
+    for agent in (here, there):
+        await agent.add_atom_group(name="casual")
+        await agent.remember("This is the shop.")
+        await agent.create_profile(name="bank")
+    await here.add_voice_atom(text="Use emoji.", groups=["casual"])
+    await here.add_register(name="shared", group="casual", profiles=["shop", "bank"])
+
+    for _ in ("at first", "once deleted"):
+        await carry("--profile", "shop")
+        assert "Added: register profiles 1." in (await carry("--profile", "bank")).stdout
+
+        assert sorted((await there.get_register(id="shared"))["register"]["profiles"]) == ["bank", "shop"]
+        assert "Use emoji." in str(await there.get_atom_group(group="casual"))
+        await there.delete_register(id="shared")
+
+
+async def test_links_and_values_that_come_back_are_counted(user, here, command, file):
+    link = {"from": await here.remember("One."), "to": await here.remember("Two."), "type": "about"}
+    await here.link(**link)
+    await here.kv_set(namespace="seen", key="last", value=1)
+    await command(user, "export", file)
+    await here.unlink(**link)
+    await here.kv_delete(namespace="seen", key="last")
+
+    assert (await command(user, "import", file)).stdout == "Added: kv 1, links 1.\n"

@@ -170,7 +170,7 @@ async def test_an_import_that_is_cut_off_is_completed_by_running_it_again(
         await eventually(lambda: watcher.fetch(waiting))
     assert "Run the same import again" in (await first).stderr
 
-    assert (await command(newcomer, "import", file)).stdout == "Added: documents 1, sections 2.\n"
+    assert (await command(newcomer, "import", file)).stdout == "Added: documents 1, sections 2, links 2.\n"
 
     await command(newcomer, "export", tmp_path / "again.jsonl")
     assert rows_in(tmp_path / "again.jsonl") == rows_in(file)
@@ -223,4 +223,4 @@ async def test_an_export_made_during_writes_can_be_imported(user, agent, newcome
     exporting = asyncio.ensure_future(command(user, "export", file))
     await asyncio.gather(write(), write(), exporting)
 
-    assert "Added: profiles 1, topics 1, actions" in (await command(newcomer, "import", file)).stdout
+    assert "routes 1, topics 1, actions" in (await command(newcomer, "import", file)).stdout

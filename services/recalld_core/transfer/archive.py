@@ -30,6 +30,8 @@ class Table:
     in_profile: str = ""
     # When the incoming row `new` is the record `old` under another id. References then follow `old`.
     same: str = ""
+    # Run once the incoming rows have their ids here, before those that are here are dropped. They select notes.
+    prepare: Sequence[Query] = ()
     # Columns that hold ids, beside `id` and those that end in `_id` or `_ids`.
     references: Sequence[str] = ()
     # Columns that tools give in pages, so that they need not fit in one result.
@@ -43,6 +45,13 @@ class Table:
     # The outbox tasks that new rows are queued for, if they meet `queued`.
     tasks: Sequence[str] = ()
     queued: str = "true"
+    # Its rows mean nothing to a user.
+    bookkeeping: bool = False
+
+    @property
+    def counted(self) -> bool:
+        """Whether the report counts its rows: not if they only ever come as part of a record that it counts."""
+        return not self.bookkeeping and (bool(self.id_type) or self.grows or not self.parent)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -4,6 +4,7 @@ The statements are put together here, since they differ by table. Only names fro
 Postgres's own catalogue go into them.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import asyncpg
@@ -51,17 +52,19 @@ class Load:
             await self._read(layout)
             if layout.table.id_type:
                 await self._recall_merges(layout.table.name)
-        for query in self._archive.before:
-            response.notes.extend(await tx.column(query))
+        await self._note(self._archive.before)
         for layout in self._layouts.values():
             await self._load(layout)
         for problem, query in self._archive.faults.items():
             if lines := await tx.column(query, **self._archive.fault_values):
                 raise at_line(min(lines), problem)
-        for query in self._archive.after:
-            response.notes.extend(await tx.column(query))
+        await self._note(self._archive.after)
         response.aliases.update({row["in_file"]: row["here"] for row in await tx.all(sql.aliases)})
         return response
+
+    async def _note(self, queries: Sequence[Query]) -> None:
+        for query in queries:
+            self._response.notes.extend(await self._tx.column(query))
 
     async def _read(self, layout: Layout) -> None:
         """Fill `new_TABLE`."""
@@ -102,6 +105,7 @@ class Load:
             strays = f"SELECT line FROM new_{table.name} WHERE profile_id <> ALL (:ids::text[]) ORDER BY line LIMIT 1"
             for line in await self._run(strays, ids=list(self._response.profile_ids)):
                 raise at_line(line, "`profile_id` names a profile that the file does not hold.")
+        await self._note(table.prepare)
         await self._drop_present(layout)
         await self._insert(layout)
 
@@ -164,7 +168,7 @@ class Load:
         [added] = await self._run(f"SELECT count(*) FROM new_{table.name}")
         if added >= _WORTH_ANALYSING:
             await self._tx.connection.execute(f"ANALYZE {table.name}")
-        if table.id_type:
+        if table.counted:
             await self._tx.run(sql.remember_merges, id_type=table.id_type)
             [merged] = await self._tx.column(sql.count_merged, id_type=table.id_type)
             self._response.outcomes.add(table=table.name, added=added, merged=merged)
