@@ -101,3 +101,27 @@ async def test_links_and_values_that_come_back_are_counted(user, here, command, 
     await here.kv_delete(namespace="seen", key="last")
 
     assert (await command(user, "import", file)).stdout == "Added: kv 1, links 1.\n"
+
+
+async def test_contacts_that_only_share_an_alias_stay_two(here, there, carry):
+    await here.add_persona_subject(name="Alex Smith", aliases=["Álex", "Smithy"], summary="The CFO.")
+    await here.remember("Is allergic to nuts.", subject="Alex")
+    await there.add_persona_subject(name="Alex Jones", aliases=["alex"])
+
+    assert '"Álex" still means the contact "Alex Jones"' in (await carry()).stderr
+
+    jones, smith = [await there.get_persona(subject=name) for name in ("Alex", "Smithy")]
+    assert (jones["subject"]["name"], jones["traits"]) == ("Alex Jones", [])
+    assert (smith["subject"]["aliases"], smith["summary"], len(smith["traits"])) == (["Smithy"], "The CFO.", 1)
+    await there.update_persona_summary(subject="Alex Smith", summary="The CEO.")
+
+
+async def test_a_contact_joins_its_namesake_before_one_that_is_named_as_its_alias(here, there, carry):
+    await here.add_persona_subject(name="Alex Smith", aliases=["Alex"])
+    await here.remember("Is allergic to nuts.", subject="Alex")
+    for name in ("Alex", "ALEX SMITH"):
+        await there.add_persona_subject(name=name)
+
+    await carry()
+
+    assert [len((await there.get_persona(subject=name))["traits"]) for name in ("Alex", "Alex Smith")] == [0, 1]

@@ -4,12 +4,13 @@ In the SQL here, `new_TABLE` holds a table's incoming rows, each with its `line`
 what each id `in_file` stands for `here`, and is passed from service to service.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.message import Message
 
+from recalld_core.database import Transaction
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Query
 
@@ -30,6 +31,8 @@ class Table:
     in_profile: str = ""
     # When the incoming row `new` is the record `old` under another id. References then follow `old`.
     same: str = ""
+    # In place of `same`, where SQL cannot tell: adds to `aliases` itself, and gives notes for the user.
+    match: Callable[[Transaction], Awaitable[Sequence[str]]] | None = None
     # Run once the incoming rows have their ids here, before those that are here are dropped. They select notes.
     prepare: Sequence[Query] = ()
     # Columns that hold ids, beside `id` and those that end in `_id` or `_ids`.

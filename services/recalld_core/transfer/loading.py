@@ -5,6 +5,7 @@ Postgres's own catalogue go into them.
 """
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 import asyncpg
@@ -14,7 +15,7 @@ from recalld.v1 import transfer_pb2 as pb
 from recalld_core.database import Transaction
 from recalld_core.queries import Queries, Query
 from recalld_core.text import one_line
-from recalld_core.transfer.archive import Archive
+from recalld_core.transfer.archive import Archive, Table
 from recalld_core.transfer.layout import Layout
 
 sql = Queries(__name__)
@@ -53,6 +54,8 @@ class Load:
             if layout.table.id_type:
                 await self._recall_merges(layout.table.name)
         await self._note(self._archive.before)
+        for layout in self._layouts.values():
+            await self._follow_aliases(layout)
         for layout in self._layouts.values():
             await self._load(layout)
         for problem, query in self._archive.faults.items():
@@ -97,8 +100,7 @@ class Load:
 
     async def _load(self, layout: Layout) -> None:
         table = layout.table
-        await self._follow_aliases(layout)
-        await self._merge(layout)
+        await self._merge(table)
         if table.name == "profiles":
             self._response.profile_ids[:] = await self._run("SELECT id FROM new_profiles")
         elif "profile_id" in layout.columns:
@@ -122,16 +124,24 @@ class Load:
             elif column == "id" or column.endswith("_id") or column in layout.table.references:
                 await self._run(f'UPDATE new_{name} SET "{column}" = here FROM aliases WHERE in_file = "{column}"')
 
-    async def _merge(self, layout: Layout) -> None:
-        """Give each record that is here under another id that id."""
-        name, same = layout.table.name, layout.table.same
-        if same and await self._run(
-            f"INSERT INTO aliases SELECT new.id, min(old.id) FROM new_{name} AS new"
-            f" JOIN {name} AS old ON old.account_id = :account AND ({same})"
-            f" WHERE NOT EXISTS (SELECT FROM {name} WHERE account_id = :account AND id = new.id)"
-            " GROUP BY new.id ON CONFLICT DO NOTHING RETURNING 1"
-        ):
-            await self._follow_aliases(layout)
+    async def _merge(self, table: Table) -> None:
+        """Give each record that is here under another id that id, in its own table and in those still to come."""
+        name, known = table.name, await self._count_merged(table)
+        if table.match:
+            self._response.notes.extend(await table.match(self._tx))
+        if table.same:
+            await self._run(
+                f"INSERT INTO aliases SELECT new.id, min(old.id) FROM new_{name} AS new"
+                f" JOIN {name} AS old ON old.account_id = :account AND ({table.same})"
+                f" WHERE NOT EXISTS (SELECT FROM {name} WHERE account_id = :account AND id = new.id)"
+                " GROUP BY new.id ON CONFLICT DO NOTHING"
+            )
+        if await self._count_merged(table) > known:
+            for layout in dropwhile(lambda layout: layout.table is not table, self._layouts.values()):
+                await self._follow_aliases(layout)
+
+    async def _count_merged(self, table: Table) -> int:
+        return int((await self._tx.one(sql.count_merged, id_type=table.id_type))[0])
 
     async def _drop_present(self, layout: Layout) -> None:
         """Leave in `new_TABLE` only what is to be added."""
@@ -170,8 +180,7 @@ class Load:
             await self._tx.connection.execute(f"ANALYZE {table.name}")
         if table.counted:
             await self._tx.run(sql.remember_merges, id_type=table.id_type)
-            [merged] = await self._tx.column(sql.count_merged, id_type=table.id_type)
-            self._response.outcomes.add(table=table.name, added=added, merged=merged)
+            self._response.outcomes.add(table=table.name, added=added, merged=await self._count_merged(table))
 
     async def _renumber(self, name: str) -> None:
         """Draw `seq` anew, in the file's order. Short gaps are kept, since recall ranks a record by its neighbours.
