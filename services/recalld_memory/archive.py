@@ -48,6 +48,7 @@ ARCHIVE = Archive(
             "facts",
             "fact",
             same=_LIVE_TWINS,
+            prepare=[sql.prolong_twins],
             references=["replaced_by"],
             tasks=["index"],
             queued="state IN ('active', 'disputed')",

@@ -21,6 +21,27 @@ INSERT INTO aliases SELECT * FROM unnest(:in_file::text[], :here::text[]) ON CON
 UPDATE new_contacts AS new SET name = given.name, aliases = given.aliases
 FROM jsonb_to_recordset(:contacts::jsonb) AS given (id text, name text, aliases text[]) WHERE given.id = new.id;
 
+-- name: prolong_twins
+-- As with fact_add, saying a thing again never shortens its life. Only at the first merge, so that later edits stay.
+WITH first_merged AS (
+    SELECT here FROM aliases
+    WHERE NOT EXISTS (SELECT FROM merged_ids WHERE account_id = :account AND (in_file, here) = (aliases.in_file, aliases.here))
+), prolonged AS (
+    UPDATE facts AS old SET
+        standalone = old.standalone OR new.standalone,
+        expires_at = CASE WHEN old.expires_at IS NOT NULL AND new.expires_at IS NOT NULL
+            THEN greatest(old.expires_at, new.expires_at) END
+    FROM new_facts AS new
+    WHERE old.account_id = :account AND old.id = new.id AND old.id IN (SELECT here FROM first_merged)
+        AND old.content = new.content AND new.state IN ('active', 'disputed') AND coalesce(new.expires_at > now(), true)
+        AND (new.standalone > old.standalone OR coalesce(new.expires_at, 'infinity') > old.expires_at)
+    RETURNING old.id
+), queued AS (
+    INSERT INTO outbox (task, account_id, record_id, due_at) SELECT 'index', :account, id, now() FROM prolonged
+)
+SELECT format('Facts that were here already now last as long as the file''s (%s).', count(*))
+FROM prolonged HAVING count(*) > 0;
+
 -- name: free_lone_facts
 -- Its rivals were here already, and not in its conflict.
 UPDATE facts SET state = 'active', conflict_id = NULL

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.filled import FORCE_PUSH
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -125,3 +126,25 @@ async def test_a_contact_joins_its_namesake_before_one_that_is_named_as_its_alia
     await carry()
 
     assert [len((await there.get_persona(subject=name))["traits"]) for name in ("Alex", "Alex Smith")] == [0, 1]
+
+
+async def test_a_merged_fact_lasts_as_long_as_either_would_have(here, there, carry):
+    for text in ("The VPN host is heron.", "Backups run at 02:00."):
+        await here.remember(text)
+    await here.remember("The freeze is on.", expiresAt="2999-01-01")
+    await there.remember("The freeze is on.")
+    expired = await there.remember("The VPN host is heron.", expiresAt="2020-01-01")
+    await there.add_knowledge(title="Ops", source="ops.md", content="Ops.", derivedFacts=["Backups run at 02:00."])
+
+    assert "last as long as the file's (2)" in (await carry()).stderr
+
+    await there.delete_knowledge(id="ops.md")
+    assert [fact.get("expiresAt") for fact in (await there.fact_list())["facts"]] == [None] * 3
+
+    async def recalled():
+        return expired in await there.recalled("VPN host")
+
+    await eventually(recalled)
+    await there.fact_update(id=expired, expiresAt="2020-01-01")
+    await carry()
+    assert await texts(there) == ["Backups run at 02:00.", "The freeze is on."]

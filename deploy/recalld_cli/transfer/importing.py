@@ -76,7 +76,9 @@ def _import_notes(notes: list[Note], remarks: list[str], profile: str | None) ->
     places, rows = zip(*rows_of(notes, target["id"], target["name"]), strict=True)
     lines = [header(), *itertools.starmap(row_line, rows), trailer(len(rows))]
     report = _send(transfer, map(str.encode, lines), lambda line: places[line - 2])
-    return report | {"notes": [f"Its profile is {json.dumps(target['name'], ensure_ascii=False)}.", *remarks]}
+    return report | {
+        "notes": [f"Its profile is {json.dumps(target['name'], ensure_ascii=False)}.", *remarks, *report["notes"]]
+    }
 
 
 def _send(transfer: Transfer, lines: Iterable[bytes], place_of: Callable[[int], str]) -> Report:

@@ -1,4 +1,4 @@
-"""Move an import's staged rows into their tables, in one transaction. It adds records, and changes none.
+"""Move an import's staged rows into their tables, in one transaction. It adds records, and overwrites none.
 
 The statements are put together here, since they differ by table. Only names from an `Archive` and from
 Postgres's own catalogue go into them.
