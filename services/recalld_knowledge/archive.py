@@ -17,6 +17,7 @@ ARCHIVE = Archive(
             "documents",
             "doc",
             same="old.profile_id = new.profile_id AND old.source = new.source AND new.source <> ''",
+            prepare=[sql.alias_other_texts],
             written_by=AddDocumentRequest,
         ),
         Table(

@@ -17,3 +17,10 @@ SELECT line FROM new_documents WHERE chunk_count > :sections OR id IN (
     SELECT document_id FROM new_sections GROUP BY document_id
     HAVING sum(octet_length(regexp_replace(content, :mask, '', 'g'))) > :bytes
 );
+
+-- name: alias_other_texts
+-- The file's text, `text_ID`, gives way to the one here. So memory knows not to tie that text's facts to the document.
+INSERT INTO aliases SELECT 'text_' || old.id, old.digest
+FROM new_documents AS new JOIN documents AS old ON old.account_id = :account AND old.id = new.id
+WHERE (old.digest, old.profile_id) <> (new.digest, new.profile_id)
+ON CONFLICT DO NOTHING;

@@ -48,14 +48,15 @@ ARCHIVE = Archive(
             "facts",
             "fact",
             same=_LIVE_TWINS,
-            prepare=[sql.prolong_twins],
+            prepare=[sql.retire_unsupported, sql.prolong_twins],
             references=["replaced_by"],
             tasks=["index"],
             queued="state IN ('active', 'disputed')",
             written_by=AddFactRequest,
         ),
         Table("fact_versions", parent=("fact_id", "facts"), written_by=AddFactRequest),
-        Table("fact_sources", parent=("fact_id", "facts")),
+        # A document from the file may support a fact that is here.
+        Table("fact_sources", parent=("fact_id", "facts"), grows=True),
         Table("former_sources", parent=("fact_id", "facts")),
     ],
     # The voice service takes its holds again for the registers that it imports.

@@ -21,6 +21,31 @@ INSERT INTO aliases SELECT * FROM unnest(:in_file::text[], :here::text[]) ON CON
 UPDATE new_contacts AS new SET name = given.name, aliases = given.aliases
 FROM jsonb_to_recordset(:contacts::jsonb) AS given (id text, name text, aliases text[]) WHERE given.id = new.id;
 
+-- name: retire_unsupported
+-- A document here supports no fact from another text of it (the knowledge service says which have one), from an entry
+-- that stands for another fact here, or that it has let go of.
+WITH void AS (
+    SELECT line FROM new_fact_sources JOIN aliases ON in_file = 'text_' || document_id
+    UNION
+    SELECT line FROM new_fact_sources AS new JOIN fact_sources AS old USING (document_id, entry_hash)
+    WHERE account_id = :account AND old.fact_id <> new.fact_id
+    UNION
+    SELECT line FROM new_fact_sources JOIN former_sources USING (document_id, fact_id) WHERE account_id = :account
+), dropped AS (
+    DELETE FROM new_fact_sources WHERE line IN (SELECT line FROM void) RETURNING *
+), former AS (
+    INSERT INTO new_former_sources (line, document_id, fact_id) SELECT line, document_id, fact_id FROM dropped
+), retired AS (
+    UPDATE new_facts SET state = 'retired', conflict_id = NULL
+    WHERE state IN ('active', 'disputed') AND NOT standalone AND id IN (
+        SELECT fact_id FROM dropped
+        EXCEPT SELECT fact_id FROM new_fact_sources AS new WHERE NOT EXISTS (SELECT FROM void WHERE line = new.line)
+    )
+    RETURNING id
+)
+SELECT format('Facts drawn from another version of a document that is here came in as retired (%s).', count(*))
+FROM retired WHERE NOT EXISTS (SELECT FROM facts WHERE account_id = :account AND id = retired.id) HAVING count(*) > 0;
+
 -- name: prolong_twins
 -- As with fact_add, saying a thing again never shortens its life. Only at the first merge, so that later edits stay.
 WITH first_merged AS (

@@ -148,3 +148,50 @@ async def test_a_merged_fact_lasts_as_long_as_either_would_have(here, there, car
     await there.fact_update(id=expired, expiresAt="2020-01-01")
     await carry()
     assert await texts(there) == ["Backups run at 02:00.", "The freeze is on."]
+
+
+async def add_net(agent, content, *facts, source="net.md"):
+    await agent.add_knowledge(title="Net", source=source, content=content, derivedFacts=list(facts))
+
+
+@pytest.mark.parametrize("same_id", [False, True])
+async def test_facts_from_another_text_of_a_document_come_in_retired(here, there, newcomer, command, carry, same_id):
+    if same_id:
+        await add_net(here, "To do.")
+        await carry()
+    await add_net(here, "Wait 30 s.", "Timeout is 30 s", "It uses TCP", "It has retries")
+    await here.remember("It has retries")
+    await add_net(there, "Wait 5 s.", "Timeout is 5 s", "It uses TCP")
+
+    assert "came in as retired (1)" in (await carry()).stderr
+
+    assert (await carry()).stdout.startswith("No new records.")
+    assert await texts(there) == ["It has retries", "It uses TCP", "Timeout is 5 s"]
+    assert await texts(there, state="retired") == ["Timeout is 30 s"]
+    document = (await there.get_knowledge(id="net.md"))["document"]["id"]
+    await command(newcomer, "erase", document, "--yes", "--profile", "shop")
+    assert (await texts(there), await texts(there, state="retired")) == (["It has retries"], [])
+
+
+async def test_facts_from_the_same_text_join_its_document_unless_they_were_removed(here, there, carry):
+    await add_net(here, "Wait 30 s.", "Timeout is 30 s", "It uses TCP")
+    await add_net(there, "Wait 30 s.", "It uses TCP")
+    await there.fact_delete(id=(await there.fact_list())["facts"][0]["id"])
+
+    await carry()
+
+    assert await texts(there) == ["Timeout is 30 s"]
+    await there.delete_knowledge(id="net.md")
+    assert await texts(there) == []
+
+
+async def test_a_document_from_the_file_supports_a_merged_fact(here, there, carry):
+    await add_net(here, "Theirs.", "It uses TCP", source="theirs.md")
+    await add_net(there, "Ours.", "It uses TCP")
+
+    await carry()
+
+    await there.delete_knowledge(id="net.md")
+    assert await texts(there) == ["It uses TCP"]
+    await there.delete_knowledge(id="theirs.md")
+    assert await texts(there) == []

@@ -6,7 +6,7 @@ import stat
 from recalld_core.ids import new_id
 from recalld_core.transfer.archive import CORE_TABLES
 from recalld_core.transfer.file_format import header, row_line, trailer
-from tests.support.filled import fill, read_everything
+from tests.support.filled import GUIDE, fill, read_everything
 from tests.support.git import make_repository
 from tests.support.internal import call_as
 from tests.support.waiting import eventually
@@ -81,7 +81,7 @@ async def test_records_join_a_profile_tag_and_contact_of_the_same_name(user, age
     twin = await there.remember("Staging listens on port 6433.", tags=["OPS"])
     await there.add_persona_subject(name="Mimi")
     await there.add_atom_group(name="base")
-    guide = (await there.add_knowledge(title="Ours", source="g.md", content="Ours."))["document"]["id"]
+    guide = (await there.add_knowledge(title="Ours", source="g.md", content=GUIDE))["document"]["id"]
 
     assert "profiles 1, tags 1" in (await command(newcomer, "import", file)).stdout
 
