@@ -4,6 +4,7 @@ Ids follow from the texts, so that a second import finds its records there, even
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,10 +26,13 @@ def rows_of(notes: Sequence[Note], profile_id: str, profile_name: str) -> Iterat
         rows.setdefault(key, (note.place, (table, {"profile_id": profile_id, **columns})))
 
     def fact_id(note: Note) -> str:
-        return derived_id("fact", profile_id, note.content, note.state)
+        # With its expiry, so that a later file can prolong a fact that an earlier one brought.
+        expiry = [note.times["expires_at"].isoformat()] if "expires_at" in note.times else []
+        return derived_id("fact", profile_id, note.content, note.state, *expiry)
 
+    notes = _pooled(sorted(notes, key=lambda note: note.times.get("created_at", _UNDATED)))
     entities = {note.entity: fact_id(note) for note in notes if note.entity is not None}
-    for note in sorted(notes, key=lambda note: note.times.get("created_at", _UNDATED)):
+    for note in notes:
         tags = {derived_id("tag", profile_id, caseless(name)): name for name in note.tags}
         for tag_id, name in tags.items():
             add(note, tag_id, "profiles.tags", id=tag_id, name=name, name_key="")
@@ -41,3 +45,20 @@ def rows_of(notes: Sequence[Note], profile_id: str, profile_name: str) -> Iterat
             if all(ends) and ends[0] != ends[1]:
                 add(note, (ends, kind), "recall.links", from_id=ends[0], to_id=ends[1], type=kind)
     yield from rows.values()
+
+
+def _pooled(notes: Sequence[Note]) -> list[Note]:
+    """Notes of one text become one fact, so each gets the tags of all, the last update and the longest life."""
+    twins: dict[tuple[str, str], list[Note]] = {}
+    for note in notes:
+        twins.setdefault((note.content, note.state), []).append(note)
+    pooled = []
+    for group in twins.values():
+        times = {column: moment for column, moment in group[0].times.items() if column == "created_at"}
+        if updates := [note.times["updated_at"] for note in group if "updated_at" in note.times]:
+            times["updated_at"] = max(updates)
+        if all("expires_at" in note.times for note in group):
+            times["expires_at"] = max(note.times["expires_at"] for note in group)
+        tags = list(dict.fromkeys(tag for note in group for tag in note.tags))
+        pooled += [replace(note, tags=tags, times=times) for note in group]
+    return pooled
