@@ -3,22 +3,15 @@ import importlib
 import json
 import stat
 
-import pytest
-
 from recalld_core.ids import new_id
 from recalld_core.transfer.archive import CORE_TABLES
 from recalld_core.transfer.file_format import header, row_line, trailer
-from tests.support.filled import fill, read_everything
+from tests.support.filled import GUIDE, fill, read_everything
 from tests.support.git import make_repository
 from tests.support.internal import call_as
 from tests.support.waiting import eventually
 
 LONG_WAIT = ("--wait", "300")
-
-
-@pytest.fixture
-def file(tmp_path):
-    return tmp_path / "export.jsonl"
 
 
 def rows_in(file):
@@ -88,7 +81,7 @@ async def test_records_join_a_profile_tag_and_contact_of_the_same_name(user, age
     twin = await there.remember("Staging listens on port 6433.", tags=["OPS"])
     await there.add_persona_subject(name="Mimi")
     await there.add_atom_group(name="base")
-    guide = (await there.add_knowledge(title="Ours", source="g.md", content="Ours."))["document"]["id"]
+    guide = (await there.add_knowledge(title="Ours", source="g.md", content=GUIDE))["document"]["id"]
 
     assert "profiles 1, tags 1" in (await command(newcomer, "import", file)).stdout
 
@@ -177,7 +170,7 @@ async def test_an_import_that_is_cut_off_is_completed_by_running_it_again(
         await eventually(lambda: watcher.fetch(waiting))
     assert "Run the same import again" in (await first).stderr
 
-    assert (await command(newcomer, "import", file)).stdout == "Added: documents 1, sections 2.\n"
+    assert (await command(newcomer, "import", file)).stdout == "Added: documents 1, sections 2, links 2.\n"
 
     await command(newcomer, "export", tmp_path / "again.jsonl")
     assert rows_in(tmp_path / "again.jsonl") == rows_in(file)
@@ -230,4 +223,4 @@ async def test_an_export_made_during_writes_can_be_imported(user, agent, newcome
     exporting = asyncio.ensure_future(command(user, "export", file))
     await asyncio.gather(write(), write(), exporting)
 
-    assert "Added: profiles 1, topics 1, actions" in (await command(newcomer, "import", file)).stdout
+    assert "routes 1, topics 1, actions" in (await command(newcomer, "import", file)).stdout

@@ -1,19 +1,21 @@
 """What a service says about its tables, so that they can be exported and imported.
 
-In the SQL here, `new_TABLE` holds a table's incoming rows, each with its `line` in the file.
+In the SQL here, `new_TABLE` holds a table's incoming rows, each with its `line` in the file. `aliases` holds
+what each id `in_file` stands for `here`, and is passed from service to service.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from google.protobuf.message import Message
 
+from recalld_core.database import Transaction
 from recalld_core.limits import MAX_RESULT_CHARACTERS
 from recalld_core.queries import Query
 
-# The tables of every schema, which hold work under way and no records.
-CORE_TABLES = ("index_generations", "migrations", "outbox", "receipts", "staged_rows")
+# The tables of every schema, which hold bookkeeping and no records.
+CORE_TABLES = ("index_generations", "merged_ids", "migrations", "outbox", "receipts", "staged_rows")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,10 @@ class Table:
     in_profile: str = ""
     # When the incoming row `new` is the record `old` under another id. References then follow `old`.
     same: str = ""
+    # In place of `same`, where SQL cannot tell: adds to `aliases` itself, and gives notes for the user.
+    match: Callable[[Transaction], Awaitable[Sequence[str]]] | None = None
+    # Run once the incoming rows have their ids here, before those that are here are dropped. They select notes.
+    prepare: Sequence[Query] = ()
     # Columns that hold ids, beside `id` and those that end in `_id` or `_ids`.
     references: Sequence[str] = ()
     # Columns that tools give in pages, so that they need not fit in one result.
@@ -42,6 +48,13 @@ class Table:
     # The outbox tasks that new rows are queued for, if they meet `queued`.
     tasks: Sequence[str] = ()
     queued: str = "true"
+    # Its rows mean nothing to a user.
+    bookkeeping: bool = False
+
+    @property
+    def counted(self) -> bool:
+        """Whether the report counts its rows: not if they only ever come as part of a record that it counts."""
+        return not self.bookkeeping and (bool(self.id_type) or self.grows or not self.parent)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
