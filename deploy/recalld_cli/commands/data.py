@@ -40,7 +40,7 @@ def export(file: Path, profile: str | None) -> None:
     "--wait", type=click.IntRange(min=0), metavar="SECONDS", default=30, help="How long to wait for the index."
 )
 def import_(file: Path, profile: str | None, wait: int) -> None:
-    """Add a file's records. Those that are here already stay as they are."""
+    """Add a file's records. None that is here already is overwritten."""
     from recalld_cli.transfer.importing import import_from, wait_for_index
 
     report = import_from(file, None if profile is None else read_text(profile))
@@ -50,7 +50,7 @@ def import_(file: Path, profile: str | None, wait: int) -> None:
     )
     print(harmless(f"Added: {added}." if added else "No new records."))
     if merged:
-        print(harmless(f"Already here under the same name or text, and kept as they are here: {merged}."))
+        print(harmless(f"Already here under the same name or text: {merged}."))
     for note in report["notes"]:
         tell(note)
     if pending := wait_for_index(wait):
