@@ -47,8 +47,8 @@ class _Calls:
     def unary_unary(self, path: str, **codecs: Any) -> Callable[..., Awaitable[Any]]:
         send = self._channel.unary_unary(path, **codecs)
 
-        async def call(request: Any, *, metadata: Iterable[tuple[str, str]] = (), **options: Any) -> Any:
-            headers = {**self._headers, REQUEST_ID_HEADER: secrets.token_hex(16), **dict(iter(metadata))}
+        async def call(request: Any, *, metadata: Iterable[tuple[str, str]] | None = None, **options: Any) -> Any:
+            headers = {**self._headers, REQUEST_ID_HEADER: secrets.token_hex(16), **dict(iter(metadata or ()))}
             try:
                 return await send(request, metadata=tuple(headers.items()), **options)
             except grpc.aio.AioRpcError as error:

@@ -7,8 +7,16 @@ from typing import Any
 import grpc
 from google.rpc import error_details_pb2, status_pb2
 
+from recalld import MAX_MESSAGE_BYTES
+from recalld.transport import MAX_METADATA_BYTES
+
 DOMAIN = "recalld"
 STATUS_TRAILER = "grpc-status-details-bin"
+# gRPC gives one status for a call that is too large and for a busy server. Only its words tell them apart.
+_SIZE_LIMITS = {
+    "message larger than max": ("message", MAX_MESSAGE_BYTES),
+    "metadata size exceeds": ("metadata", MAX_METADATA_BYTES),
+}
 
 
 class Code(StrEnum):
@@ -91,6 +99,9 @@ class RecalldError(Exception):
                 return cls(Code(info.reason), status.message, **details)
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return too_slow(peer)
+        for words, (part, limit) in _SIZE_LIMITS.items():
+            if words in (error.details() or ""):
+                return too_large(part, limit, "bytes")
         # gRPC itself cancels a call that finds the server's backlog full.
         if error.code() in (grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.CANCELLED):
             return cls(Code.RESOURCE_EXHAUSTED, f"{peer} has no room for this call. Try again shortly.")

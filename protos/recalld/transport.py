@@ -14,10 +14,11 @@ LIVENESS = "liveness"
 # A service's own refusal is final. Without this, each hop would multiply the attempts of the next.
 NO_RETRY_TRAILER = ("grpc-retry-pushback-ms", "-1")
 
+# Errors carry their details in trailers.
+MAX_METADATA_BYTES = 1 << 17
 SIZE_OPTIONS: list[tuple[str, Any]] = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    # Errors carry their details in trailers.
-    ("grpc.max_metadata_size", 1 << 17),
+    ("grpc.max_metadata_size", MAX_METADATA_BYTES),
 ]
 
 # Three quarters of a second in all: time to look up, and connect to, the replica that took a stopped one's place.

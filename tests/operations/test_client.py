@@ -10,6 +10,7 @@ import pytest
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 
+from recalld import MAX_MESSAGE_BYTES
 from recalld.client import Client
 from recalld.errors import RecalldError
 from recalld.transport import REQUEST_ID_HEADER, open_channel
@@ -56,6 +57,20 @@ async def test_a_wrong_key_and_a_missing_server_are_clear_errors(server):
         error = await refusal(client.memory.ListFacts(ListFactsRequest()))
     assert error.transient
     assert address in error.message
+
+
+async def test_a_call_takes_none_for_its_options_as_in_grpc(server, new_client):
+    client = await new_client(server)
+    assert not (await client.memory.ListFacts(ListFactsRequest(), metadata=None, timeout=None)).facts
+
+
+async def test_a_call_too_large_for_grpc_is_refused_for_good_with_the_limit(server, new_client):
+    client = await new_client(server)
+    error = await refusal(client.profiles.SetValue(SetValueRequest(**KEY, value="1" * MAX_MESSAGE_BYTES)))
+    assert (error.code, error.details) == ("TOO_LARGE", {"field": "message", "limit": MAX_MESSAGE_BYTES})
+
+    error = await refusal(client.memory.ListFacts(ListFactsRequest(), metadata=[("note", "n" * 200_000)]))
+    assert (error.code, error.details) == ("TOO_LARGE", {"field": "metadata", "limit": 128 * 1024})
 
 
 async def test_calls_with_one_request_id_write_once(server, new_client):
