@@ -15,7 +15,8 @@ spec:
   {{- if not $scaled }}
   replicas: {{ ternary 1 $values.replicas $single }}
   {{- end }}
-  {{- if $single }}
+  {{- if eq $part "index" }}
+  # Another image may have another model or index format, and such pods cannot share a collection.
   strategy: {type: Recreate}
   {{- else }}
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
