@@ -30,7 +30,9 @@ class Html(HTMLParser):
             self._form = []
             self.forms.append((attributes.get("action"), self._form))
         elif tag == "input" and "name" in attributes and attributes.get("type") != "checkbox":
-            self._form.append([attributes["name"], attributes.get("value", "")])
+            value = attributes.get("value", "")
+            kept = value if attributes.get("type") == "hidden" else re.sub(r"[\r\n]", "", value)
+            self._form.append([attributes["name"], kept])
         elif tag in ("select", "textarea"):
             self._field = [attributes["name"], None]
             self._form.append(self._field)
@@ -79,8 +81,7 @@ class Visitor:
         """Fill in a form and send it. A list stands for several fields of one name."""
         page = await self.open(page) if isinstance(page, str) else page
         action, fields = page.form(do, next((name for name in typed if name not in ("id", "do")), None))
-        fields = [(name, value) for name, value in fields if name not in typed] + list(typed.items())
-        body = urlencode(fields, doseq=True).replace("%0A", "%0D%0A")
+        body = urlencode([(name, re.sub(r"\r\n?|\n", "\r\n", str(text))) for name, text in _filled_in(fields, typed)])
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": str(self.http.base_url).rstrip("/")}
         return Html(await self.http.post(action, content=body, headers=headers))
 
@@ -98,6 +99,17 @@ class Visitor:
                 pages[path] = await self.open(path)
                 waiting += [link for link in pages[path].links if link.startswith(self.root)]
         return pages
+
+
+def _filled_in(fields, typed):
+    """Each typed value takes its field's place. Fields of that name that are left over are dropped."""
+    waiting = {name: list(value) if isinstance(value, list) else [value] for name, value in typed.items()}
+    for name, value in fields:
+        if name not in waiting:
+            yield name, value
+        elif waiting[name]:
+            yield name, waiting[name].pop(0)
+    yield from ((name, value) for name, values in waiting.items() for value in values)
 
 
 def pattern_of(path):

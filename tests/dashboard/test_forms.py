@@ -125,7 +125,7 @@ async def test_voice_is_built_edited_and_taken_down(agent, visitor):
     async def resolved(**dials):
         return [atom["text"] for atom in (await agent.get_resolved_voice(model="m", **dials))["atoms"]]
 
-    group = await visitor.do("voice", "add_group", name="Terse", **{"exemplars[]": ["Done, thanks.", ""]})
+    group = await visitor.do("voice", "add_group", name="Terse", exemplar=["Done, thanks.", ""])
     group = await visitor.do(group, "update_group", description="Few words.")
     assert (await agent.get_atom_group(group="terse"))["group"]["exemplars"] == ["Done, thanks."]
     group = await visitor.do(await visitor.do(group, "add_atom", text="Long."), "update_atom", text="Short.")
@@ -275,7 +275,7 @@ async def test_assets_tags_values_and_links_are_changed(agent, visitor):
 
     assert (await visitor.send("kv", "set_value", namespace="a/b", key="c?d", value="{oops")).status == 400
     page = await visitor.do("kv", "set_value", namespace="a/b", key="c?d", value=f"[{2**70 + 1}]", ttlSeconds="9000")
-    page = await visitor.do(await visitor.follow(page, "kv/entry"), "set_value")
+    page = await visitor.do(await visitor.follow(page, "kv/entry"), "update_value")
     got = await agent.kv_get(namespace="a/b", key="c?d")
     assert (got["value"], "expiresAt" in got) == ([2**70 + 1], True)
     await visitor.do(page, "delete_value")

@@ -3,10 +3,12 @@
 import os
 import shutil
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from recalld_gateway.dashboard.edits import is_edited, with_line_breaks
 from tests.dashboard.support import SCRIPT, pattern_of
 
 pytestmark = pytest.mark.browser
@@ -85,6 +87,17 @@ async def test_a_fact_is_found_by_typing_then_edited_and_restored(page, agent, s
     assert await stored() == (before[0], "retired")
     await press(page, "Restore", "Restored")
     assert await stored() == before
+
+
+async def test_what_the_browser_rewrites_is_not_taken_for_an_edit(page, agent):
+    fact = await agent.remember("Frozen\r\nfor\nthe\rsale.", expiresAt="2998-01-01")
+    await go(page, "Memory", "Frozen for the sale")
+    await page.get_by_label("Tags").fill("winter")
+    async with page.expect_request(lambda request: request.method == "POST") as posted:
+        await press(page, "Save", "Saved")
+    form = dict(with_line_breaks(parse_qsl((await posted.value).post_data, keep_blank_values=True)))
+    assert [name for name in form if f"{name}.shown" in form and is_edited(form, name)] == ["tags"]
+    assert (await agent.fact_get(id=fact))["fact"]["content"] == "Frozen\r\nfor\nthe\rsale."
 
 
 async def test_facts_are_retired_in_bulk(page, agent):

@@ -2,7 +2,6 @@
 
 import csv
 import difflib
-import hashlib
 import io
 import re
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from markupsafe import Markup, escape
 
 from recalld_core.ids import type_of
 from recalld_gateway.approval.wording import revealed
+from recalld_gateway.dashboard.edits import fingerprint, is_edited, line_breaks
 from recalld_gateway.dashboard.refusals import for_people
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
@@ -94,15 +94,6 @@ def _csv_cell(item: str) -> str:
     return cell.getvalue().removesuffix("\r\n")
 
 
-def fingerprint(text: str) -> str:
-    """It is the same for a text and for what a browser sends back of it, whose line breaks may differ."""
-    return hashlib.sha256(re.sub(r"\r\n?", "\n", str(text)).encode()).hexdigest()[:16]
-
-
-def files_fingerprint(files: Iterable[dict[str, str]]) -> str:
-    return fingerprint("\0".join(file[part] for file in files for part in ("path", "content")))
-
-
 def colour(name: str) -> str:
     return name if _COLOUR.fullmatch(name) else "gray"
 
@@ -122,7 +113,8 @@ FILTERS = {
         json_text,
         commas,
         fingerprint,
-        files_fingerprint,
+        is_edited,
+        line_breaks,
         colour,
         record_path,
         revealed,

@@ -1,11 +1,10 @@
 """What a form does: one RPC, whose arguments are the form's fields.
 
-A field named `tags` holds a whole list, separated by commas. Fields named `tags[]` hold one item each.
-A field is left out if it is still as `NAME.shown` says that it was.
+A field named `tags` holds a whole list, separated by commas. An update gets only the fields that were edited.
 """
 
 import csv
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,7 @@ from recalld_core.json_text import parse_json
 from recalld_core.wire import to_wire
 from recalld_gateway.arguments import read_arguments
 from recalld_gateway.catalogue import arguments_of
-from recalld_gateway.dashboard.display import fingerprint
+from recalld_gateway.dashboard.edits import is_edited
 from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
 from recalld_gateway.transfer.api import discard_staged
 
@@ -33,6 +32,8 @@ class Action:
     then: str | None = None
     # Arguments that are not plain fields of the form.
     more: Callable[[QueryParams], Json] | None = None
+    # Arguments that the RPC replaces whole, so that what the person left alone has to be read again.
+    reread: Callable[[Visit], Awaitable[Json]] | None = None
     # It runs once for each `id` that was ticked.
     in_bulk: bool = False
     # The record's links go with it.
@@ -46,6 +47,8 @@ class Action:
             raise RecalldError(Code.PERMISSION_DENIED, "You signed in with a read-only key, which changes nothing.")
         rpc, form = rpc_named(self.rpc), visit.visitor.form
         arguments = arguments_from(form, rpc) | (self.more(form) if self.more else {})
+        if self.reread:
+            arguments |= await self.reread(visit)
         if not self.in_bulk:
             return await self._call(visit, rpc, arguments)
         results = [await self._call(visit, rpc, {"id": ticked}) for ticked in form.getlist("id")]
@@ -73,25 +76,32 @@ def _version(text: str) -> int:
 
 def arguments_from(form: QueryParams, rpc: Rpc) -> Json:
     message: Any = rpc.descriptor.input_type
-    arguments: Json = {}
-    for field in arguments_of(message):
-        name = field.json_name
-        if f"{name}[]" in form:
-            arguments[name] = [item for item in form.getlist(f"{name}[]") if item.strip()]
-        elif name in form and form.get(f"{name}.shown") != fingerprint(form[name]):
-            arguments[name] = _value(field, form[name])
-    return arguments
+    is_update = "update_mask" in message.fields_by_name
+    return {
+        field.json_name: _value(field, form[field.json_name])
+        for field in arguments_of(message)
+        if (is_edited(form, field.json_name) if is_update else field.json_name in form)
+    }
 
 
 def _value(field: FieldDescriptor, text: str) -> Any:
     if field.is_repeated:
-        try:
-            return [item.strip() for line in csv.reader([text], skipinitialspace=True) for item in line if item.strip()]
-        except csv.Error:
-            raise invalid(field.json_name, "must be one line of names, separated by commas.") from None
+        return names(field.json_name, text)
     if traits(field).json:
         return parse_json(field.json_name, text)
     return None if field.cpp_type == FieldDescriptor.CPPTYPE_INT32 and not text.strip() else text
+
+
+def names(field: str, text: str) -> list[str]:
+    try:
+        return [item.strip() for line in csv.reader([text], skipinitialspace=True) for item in line if item.strip()]
+    except csv.Error:
+        raise invalid(field, "must be one line of names, separated by commas.") from None
+
+
+def outgrown() -> RecalldError:
+    """Refuse to save a part of a record that has become too long to read at once."""
+    return RecalldError(Code.VERSION_CONFLICT, "The record has grown since its page was opened.")
 
 
 def rows(form: QueryParams, prefix: str, *columns: str) -> list[dict[str, str]]:

@@ -18,6 +18,7 @@ from recalld.v1 import sign_ins_pb2 as pb
 from recalld_core.auth import bearer_secret
 from recalld_core.caller import Caller, acting_as
 from recalld_core.runtime import Runtime
+from recalld_gateway.dashboard.edits import with_line_breaks
 from recalld_gateway.dashboard.rendering import render
 from recalld_gateway.origin import Origin
 from recalld_gateway.web import key_owner, read_body, status_of
@@ -149,5 +150,4 @@ async def _read_form(request: Request) -> QueryParams:
     body = (await read_body(request)).decode(errors="replace")
     if body.count("&") >= _MAX_FIELDS:
         raise too_large("form", _MAX_FIELDS, "fields")
-    # Browsers send every line break as CRLF.
-    return QueryParams([(name, value.replace("\r\n", "\n")) for name, value in parse_qsl(body, keep_blank_values=True)])
+    return QueryParams(list(with_line_breaks(parse_qsl(body, keep_blank_values=True))))

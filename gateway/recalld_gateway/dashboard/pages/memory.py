@@ -1,24 +1,16 @@
 """Facts: finding them, correcting them, and their history."""
 
-from starlette.datastructures import QueryParams
-
 from recalld.v1.topics_pb2 import FindTopicsRequest
 from recalld_core.wire import to_wire
 from recalld_gateway.dashboard.area import Area
 from recalld_gateway.dashboard.forms import Action
 from recalld_gateway.dashboard.visit import Json, Visit, together
 
-
-def _subject_if_changed(form: QueryParams) -> Json:
-    """A deleted contact's trait shows no subject. Saving that would turn it into one of the user's own."""
-    return {"subject": None} if form.get("subject") == form.get("shownSubject") else {}
-
-
 area = Area(
     {
         "add_fact": Action("AddFact", "Remembered.", "memory/{fact[id]}"),
         "add_trait": Action("AddFact", "Trait added."),
-        "update_fact": Action("UpdateFact", "Saved.", "memory/{fact[id]}", _subject_if_changed),
+        "update_fact": Action("UpdateFact", "Saved.", "memory/{fact[id]}"),
         "retire_facts": Action("DeleteFact", "Retired. You can restore from the Retired filter.", in_bulk=True),
         "restore_facts": Action("RestoreFact", "Restored.", in_bulk=True),
         "erase_fact": Action("EraseFact", "Erased, with its history.", "memory", erases=True),

@@ -4,19 +4,25 @@ from starlette.datastructures import QueryParams
 
 from recalld.errors import RecalldError
 from recalld_gateway.dashboard.area import Area
+from recalld_gateway.dashboard.edits import merged
 from recalld_gateway.dashboard.forms import Action, arguments_from, rows
 from recalld_gateway.dashboard.visit import Json, Visit, rpc_named
 
 
 def _conditions(form: QueryParams) -> Json:
-    tests = [_test(**row) for row in rows(form, "test", "field", "op", "value") if row["value"]]
-    return {"conditions": {"mode": form.get("mode", ""), "tests": tests}}
+    return {"conditions": {"mode": form.get("mode", ""), "tests": _sent_tests(form)}}
+
+
+def _sent_tests(form: QueryParams) -> list[Json]:
+    return [_test(**row) for row in rows(form, "test", "field", "op", "value") if row["value"]]
 
 
 def _test(field: str, op: str, value: str) -> Json:
     if field == "text":
         return {"type": "text", "text": value}
-    return {"type": "match", "field": field, "op": op.removeprefix("!"), "negate": op.startswith("!"), "value": value}
+    # It is spelled as a stored test is, so that the two can be compared.
+    negated = {"negate": True} if op.startswith("!") else {}
+    return {"type": "match", "field": field, "op": op.removeprefix("!"), "value": value} | negated
 
 
 area = Area(
@@ -56,9 +62,11 @@ async def global_rules_by_slug(visit: Visit) -> dict[str, Json]:
 
 async def _editor(visit: Visit, stored: Json) -> Json:
     form = visit.visitor.form
+    conditions = stored.get("conditions", {})
+    tests = merged(form, "tests", _sent_tests(form), conditions.get("tests", []))
+    context = {"rule": stored, "conditions": conditions, "tests": tests}
     if "mode" not in form:
-        return {"rule": stored, "conditions": stored.get("conditions", {})}
-    context = {"rule": stored} | _conditions(form)
+        return context
     try:
         call = arguments_from(form, rpc_named("TryConditions"))
         return context | {"trial": await visit.read("TryConditions", **call | _conditions(form))}

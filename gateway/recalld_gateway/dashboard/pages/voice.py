@@ -4,7 +4,8 @@ from starlette.datastructures import QueryParams
 
 from recalld.errors import RecalldError
 from recalld_gateway.dashboard.area import Area
-from recalld_gateway.dashboard.forms import Action
+from recalld_gateway.dashboard.edits import are_edited, is_edited, merged
+from recalld_gateway.dashboard.forms import Action, names
 from recalld_gateway.dashboard.visit import Json, Visit, together
 
 _DIALS = ("direction", "audience", "act", "language", "situation", "model")
@@ -12,13 +13,32 @@ _GROUP = "voice/groups/{group[id]}"
 
 
 def _scope(form: QueryParams) -> Json:
-    return {"profiles": None} if form.get("global") == "true" else {"global": None}
+    if form.get("global") == "true":
+        return {"profiles": None}
+    # Narrowing a register takes the profiles in the form, edited or not.
+    narrowed = {"profiles": names("profiles", form.get("profiles", ""))} if is_edited(form, "global") else {}
+    return {"global": None} | narrowed
+
+
+def _sent_exemplars(form: QueryParams) -> list[str]:
+    return [text for text in form.getlist("exemplar") if text.strip()]
+
+
+def _exemplars(form: QueryParams, group: Json) -> list[str]:
+    return merged(form, "exemplars", _sent_exemplars(form), group.get("exemplars", []))
+
+
+async def _edited_exemplars(visit: Visit) -> Json:
+    form = visit.visitor.form
+    if not are_edited(form, "exemplars", _sent_exemplars(form)):
+        return {}
+    return {"exemplars": _exemplars(form, (await visit.read("GetAtomGroup", group=form.get("group")))["group"])}
 
 
 area = Area(
     {
-        "add_group": Action("AddAtomGroup", "Group added.", _GROUP),
-        "update_group": Action("UpdateAtomGroup", "Saved.", _GROUP),
+        "add_group": Action("AddAtomGroup", "Group added.", _GROUP, lambda form: {"exemplars": _sent_exemplars(form)}),
+        "update_group": Action("UpdateAtomGroup", "Saved.", _GROUP, reread=_edited_exemplars),
         "delete_group": Action("DeleteAtomGroup", "Group deleted.", "voice"),
         "add_atom": Action("AddVoiceAtom", "Atom added."),
         "update_atom": Action("UpdateVoiceAtom", "Saved."),
@@ -32,12 +52,14 @@ area = Area(
 
 @area.page("voice", "voice/groups.html")
 async def groups(visit: Visit) -> Json:
-    return await together(found=visit.page("ListAtomGroups"), resolved=_resolved(visit))
+    loaded = await together(found=visit.page("ListAtomGroups"), resolved=_resolved(visit))
+    return loaded | {"exemplars": _sent_exemplars(visit.visitor.form)}
 
 
 @area.page("voice/groups/{id}", "voice/group.html")
 async def group(visit: Visit) -> Json:
-    return {"got": await visit.page("GetAtomGroup", group=visit.id)}
+    got = await visit.page("GetAtomGroup", group=visit.id)
+    return {"got": got, "exemplars": _exemplars(visit.visitor.form, got["group"])}
 
 
 @area.page("voice/registers", "voice/registers.html")
