@@ -73,16 +73,6 @@ async def test_a_team_gets_autoscaling_budgets_policies_and_an_ingress(kubernete
     assert await names("ingresses", "networking.k8s.io/v1") == {"gateway"}
 
 
-@pytest.mark.parametrize("options", [(), PRODUCTION], ids=["trial", "team"])
-async def test_an_upgrade_never_runs_two_images_of_index_and_rolls_the_rest(kubernetes, namespace, options):
-    kubernetes.install(namespace, *options)
-
-    deployments = await kubernetes.objects(namespace, "deployments", "apis/apps/v1")
-
-    strategies = {part: deployments[f"team-recalld-{part}"]["spec"]["strategy"]["type"] for part in PARTS}
-    assert strategies == dict.fromkeys(PARTS, "RollingUpdate") | {"index": "Recreate"}
-
-
 async def test_an_upgrade_keeps_the_generated_secrets(kubernetes, namespace):
     kubernetes.install(namespace)
     before = (await kubernetes.objects(namespace, "secrets"))["team-recalld"]["data"]

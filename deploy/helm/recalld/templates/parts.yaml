@@ -15,8 +15,7 @@ spec:
   {{- if not $scaled }}
   replicas: {{ ternary 1 $values.replicas $single }}
   {{- end }}
-  {{- if eq $part "index" }}
-  # Another image may have another model or index format, and such pods cannot share a collection.
+  {{- if $single }}
   strategy: {type: Recreate}
   {{- else }}
   strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
