@@ -113,7 +113,8 @@ class Bridge:
         elif method == "tools/call" and isinstance(params.get("name"), str):
             self._unanswered.add(request_id)
             call = _Call(request_id, params, _tool_use_id(params), modern)
-            self._calls.submit(self._call, call, asking_in(params) if modern else Asking(self._can_ask))
+            asking = _withheld_in(params) or (asking_in(params) if modern else Asking(self._can_ask))
+            self._calls.submit(self._call, call, asking)
         elif method == "tools/call":
             self._fail(request_id, INVALID_PARAMS, "`name` must be a tool's name.")
         elif method == "tools/list":
@@ -200,6 +201,13 @@ def _tool_use_id(params: Json) -> str:
             del params["arguments"]["_toolUseId"]
             return tool_use_id
     return ""
+
+
+def _withheld_in(params: Json) -> Asking | None:
+    """Oh-My-Pi's extension has a dialog of its own, and adds an argument that says if a call got no yes there."""
+    arguments = params.get("arguments")
+    unapproved = isinstance(arguments, dict) and arguments.pop("_unapproved", False)
+    return Asking(answer=Answer("", yes=False)) if unapproved else None
 
 
 def _refusal(code: str, message: str) -> ToolResult:

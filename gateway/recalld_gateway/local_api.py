@@ -8,7 +8,8 @@ A plugin whose client refuses elicitation shows a dialog of its own, before the 
 1. `/api/approval/question` takes the coming call's body and writes nothing. It replies `{"message", "state"}`,
    or `{}` when nobody need be asked.
 2. `/api/approval/answer` takes `{"toolUseId", "state", "yes"}`. The call whose `origin.toolUseId` is the same gets
-   that answer. Unless the status is 200, the plugin must itself block a call that the user refused.
+   that answer.
+3. A call that got no yes, for whatever reason, is sent with `"asking": [false, ["", false]]`.
 """
 
 import json

@@ -19,7 +19,7 @@ async def confirmation_of(db: Querier, approval: pb.Approval) -> pb.Confirmation
     """How a change that takes a person was confirmed. Raises UnconfirmedError if it was not."""
     surface = caller().surface
     if approval.stage == pb.APPROVAL_STAGE_WITHHELD:
-        raise UnconfirmedError("The user was asked and did not approve. Do not try again unless they say so.")
+        raise UnconfirmedError("The user did not approve it. Do not try again unless they say so.")
     if surface == "dashboard":
         return pb.CONFIRMATION_DASHBOARD
     # Any other surface is named by the gateway, which alone can have asked.

@@ -293,3 +293,14 @@ async def test_asking_for_the_question_runs_nothing(post, agent):
         assert (await post("/api/approval/question", **coming)).json() == {}
 
     assert (await agent.read_rules(status="proposed"))["rules"] == [proposal]
+
+
+async def test_a_call_that_a_plugins_dialog_gave_no_yes_does_only_what_takes_no_person(agent):
+    proposed = (await agent.create_rule(text=UV, _unapproved=True))["rule"]
+    assert proposed["status"] == "proposed"
+    await agent.update_rule(id=proposed["id"], title="uv", _unapproved=True)
+
+    refusal = await agent.refused("resolve_rule_ask", id=proposed["id"], outcome="accepted", _unapproved=True)
+    accepted = await agent.resolve_rule_ask(id=proposed["id"], outcome="accepted", _unapproved=False)
+
+    assert (refusal["code"], accepted["rule"]["status"]) == ("PERMISSION_DENIED", "active")

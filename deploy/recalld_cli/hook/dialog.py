@@ -12,7 +12,8 @@ def relay(event: Event, client: Client) -> Answer:
     """Fetch the question for a coming call, or leave the user's answer where that call will find it."""
     if event.name == "ApprovalAnswer":
         body = {**event.tool_input, "toolUseId": event.tool_use_id}
-        return answer(event, kept=client.post("/api/approval/answer", json.dumps(body).encode())[0] == 200)
+        client.post("/api/approval/answer", json.dumps(body).encode())
+        return {}
     origin = client.origin() | {"session": event.session_id, "toolUseId": event.tool_use_id}
     body = {"name": event.tool.rpartition("__")[2], "arguments": event.tool_input, "origin": origin}
     status, reply = client.post("/api/approval/question", json.dumps(body).encode())

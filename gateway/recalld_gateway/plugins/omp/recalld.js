@@ -125,20 +125,18 @@ export default async function recalld(pi) {
       return { block: true, reason: decision === "ask" ? `${reason}\nThe user did not approve it.` : reason };
     }
     if (!event.toolName.startsWith(OWN_TOOL)) return undefined;
-    if (ctx.hasUI && event.toolName.includes("rule") && !(await askAboutRule(ctx, call))) {
-      return { block: true, reason: "The user did not approve this change to a rule." };
-    }
     // Oh-My-Pi sends no _meta, so this ties the call to its session.
-    return { input: { ...event.input, _toolUseId: event.toolCallId } };
+    const input = { ...event.input, _toolUseId: event.toolCallId };
+    if (!ctx.hasUI || !event.toolName.includes("rule")) return { input };
+    return { input: { ...input, _unapproved: !(await isApproved(ctx, call)) } };
   });
 
-  /** Oh-My-Pi refuses MCP elicitation, so its own dialog asks. False if the call must be stopped here. */
-  async function askAboutRule(ctx, call) {
+  /** Oh-My-Pi refuses MCP elicitation, so its own dialog asks. A question that cannot be had is no yes. */
+  async function isApproved(ctx, call) {
     const { message, state } = await send("ApprovalQuestion", ctx, call, true);
-    if (!message) return true;
-    const yes = await ctx.ui.confirm("recalld", message);
-    const { kept } = await send("ApprovalAnswer", ctx, { ...call, tool_input: { state, yes } }, true);
-    return yes || Boolean(kept);
+    if (!message || !(await ctx.ui.confirm("recalld", message))) return false;
+    await send("ApprovalAnswer", ctx, { ...call, tool_input: { state, yes: true } }, true);
+    return true;
   }
 
   pi.on("tool_result", async (event, ctx) => {
