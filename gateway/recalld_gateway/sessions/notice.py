@@ -20,7 +20,7 @@ from recalld_gateway.sessions.rule_lines import rule_lines
 from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks
 from recalld_gateway.sessions.state import Context
 from recalld_gateway.sessions.voice_lines import Voices, look_up_voices, voice_lines
-from recalld_gateway.sessions.wording import block, cite, plain
+from recalld_gateway.sessions.wording import block, cite, in_quotes, plain
 
 T = TypeVar("T")
 
@@ -75,8 +75,10 @@ class Notices:
         if event.is_typed:
             results = book.matcher.prompt_results(event.prompt) if book else {}
             context.session_changes["promptResults"] = json.dumps(results)
+        # A subagent gets one notice, so a guess at its model must not rule a rule out.
+        known_model = context.session.get(f"model:{event.agent_id}", "") if event.agent_id else model
         lines = [
-            *rule_lines(book, situation_of(event, place, model, results), context),
+            *rule_lines(book, situation_of(event, place, known_model, results), context),
             *(voice_lines(voices, context, model or "unknown") if voices else ()),
             *people_lines(mentions.contacts if mentions else (), context),
             *_topic_lines(topic),
@@ -103,14 +105,14 @@ def _asks(
 ) -> Iterator[tuple[str, str]]:
     """Each open question's id and wording, the most pressing first."""
     for rule in proposals.rules if proposals else ():
-        question = f'is the proposed rule "{plain(rule.slug)}" ({rule.id}) accepted?'
+        question = f"is the proposed rule {in_quotes(rule.slug)} ({rule.id}) accepted?"
         yield rule.id, f"{question} Its text: {cite('read_rules', ids=[rule.id])}. Then resolve_rule_ask."
     for group in recalled.conflicts if recalled else ():
         question = f"which of the facts in the conflict {group} holds?"
         yield group, f"{question} They bear on this prompt: {cite('list_conflicts')}. Then resolve_conflict."
     if voices and voices.chat.HasField("ask"):
         atom = voices.chat.ask
-        yield atom.id, f'is "{plain(atom.text, 200)}" ({atom.id}) part of their voice? Then resolve_voice_ask.'
+        yield atom.id, f"is {in_quotes(atom.text, 200)} ({atom.id}) part of their voice? Then resolve_voice_ask."
 
 
 def _ask_lines(asks: Iterator[tuple[str, str]], context: Context) -> list[str]:

@@ -35,12 +35,21 @@ def rule_lines(book: Rulebook | None, situation: Situation, context: Context) ->
         lines.append(f"  Before acting{'' if few else ', following `nextCursor` to the end'}: {call}")
     elif counts:
         lines.append(f"Rules: {', '.join(counts)}. All read; to see them again: {cite('read_rules')}")
-    return lines + _withdrawn(book, context)
+    return (
+        lines + _narrowed([rule for rule, verdict in verdicts if verdict is False], context) + _withdrawn(book, context)
+    )
 
 
 def _names(rules: list[Rule], context: Context) -> str:
     unread_first = sorted(rules, key=lambda rule: is_read(rule, context))
     return listed([rule["slug"] for rule in unread_first], _ROOM_FOR_NAMES)
+
+
+def _narrowed(ruled_out: list[Rule], context: Context) -> list[str]:
+    changed = [rule for rule in ruled_out if f"rule:{rule['id']}" in context.given and not is_read(rule, context)]
+    context.changes |= {f"rule:{rule['id']}": "" for rule in changed}
+    names = listed([rule["slug"] for rule in changed], 300)
+    return [f"Changed since you read them, and not applying now: {names}."] if changed else []
 
 
 def _withdrawn(book: Rulebook, context: Context) -> list[str]:

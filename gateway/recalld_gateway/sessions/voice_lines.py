@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,11 +11,12 @@ from recalld.v1 import voice_pb2 as pb
 from recalld_core.messages import from_row, value_of
 from recalld_core.peers import Peers
 from recalld_gateway.sessions.state import Context, entries
-from recalld_gateway.sessions.wording import cite, counted, listed
+from recalld_gateway.sessions.wording import cite, counted, in_quotes, listed
 
 _DIALS = ("direction", "audience", "act", "language", "situation")
 _CHAT_REPLY = {"direction": "agent_to_user", "act": "chat_reply"}
-_OTHERS_CHECKED = 4
+# Each takes a call. Of more than this, every prompt checks another sample.
+_OTHERS_CHECKED = 10
 
 
 class Voices(NamedTuple):
@@ -43,10 +45,9 @@ async def look_up_voices(peers: Peers, context: Context, model: str) -> Voices:
         return None
 
     others = [held for held in entries(context.given, "voice").items() if held[0] != _key(_CHAT_REPLY)]
+    checked = random.sample(others, _OTHERS_CHECKED) if len(others) > _OTHERS_CHECKED else others
     request = pb.DescribeVoiceRequest(model=model, asked_ids=entries(context.session, "asked"))
-    results: list[Any] = await asyncio.gather(
-        peers.voice.DescribeVoice(request), *(changed(*held) for held in others[-_OTHERS_CHECKED:])
-    )
+    results: list[Any] = await asyncio.gather(peers.voice.DescribeVoice(request), *(changed(*held) for held in checked))
     return Voices(results[0], [dials for dials in results[1:] if dials is not None])
 
 
@@ -57,7 +58,7 @@ def voice_lines(voices: Voices, context: Context, model: str) -> list[str]:
     chat, lines = voices.chat, []
     held = context.given.get(f"voice:{_key(_CHAT_REPLY)}")
     if chat.atom_count or chat.exemplar_count:
-        names = listed([f'"{group}"' for group in chat.groups], 100)
+        names = listed([in_quotes(group) for group in chat.groups], 100)
         summary = f"Voice: {names} {'applies' if len(chat.groups) == 1 else 'apply'}"
         if held == chat.version:
             lines.append(f"{summary}, held and current.")

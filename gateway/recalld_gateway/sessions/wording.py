@@ -11,7 +11,8 @@ from recalld_core.text import one_line
 from recalld_gateway.sessions.guards import ROOM
 
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
-_TAG = re.compile(r"<(?=\s*/|\W*(?:recalld|system))", re.IGNORECASE)
+# A closing tag, but not a shell's `< /srv/dump.sql`.
+_TAG = re.compile(r"<(?=\s*/\s*[\w:-]*\s*(?:>|$)|\W*(?:recalld|system))", re.IGNORECASE)
 _CALL = re.compile(r"\b(\w+)\((?=\s*\{)")
 _UNSAFE_IN_JSON = re.compile("[<>()\x7f-\x9f\u2028\u2029]")
 
@@ -20,6 +21,10 @@ def plain(text: str, limit: int = 80) -> str:
     """Stored text, on one line, with no tag or cited call left in it."""
     line = _TAG.sub("&lt;", _UNSEEN.sub("", one_line(text, limit)))
     return _CALL.sub(lambda call: f"{call[1]} (" if call[1].endswith(tuple(tools())) else call[0], line)
+
+
+def in_quotes(text: str, limit: int = 80) -> str:
+    return json.dumps(plain(text, limit), ensure_ascii=False)
 
 
 def as_json(value: Any) -> str:
