@@ -9,11 +9,11 @@ Hooks use it while the server is down, so it reads conditions in their JSON form
 """
 
 import hashlib
-import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recalld_core.patterns import PatternSet, expression_for
+from recalld_core.sites import Site, absolute, named_paths, normal
 
 # `{"mode", "tests"}`, as the rules service gives them.
 Conditions = Mapping[str, Any]
@@ -21,8 +21,6 @@ Conditions = Mapping[str, Any]
 Verdict = bool | None
 
 CALL_FIELDS = ("tool", "path", "input")
-# The keys of a tool's input that name the file or folder it acts on.
-PATH_KEYS = ("file_path", "notebook_path", "path")
 
 # Inside a repository, a glob such as `app/**` or `build` must not match the folders that lead to it.
 _SHORT_PATH = "short path"
@@ -32,7 +30,7 @@ _ROOTED_GLOBS = ("/", "~/", "**/")
 class Call(NamedTuple):
     tool: str
     input: Any
-    # The files that it acts on, where PATH_KEYS do not find them.
+    # The files that it acts on, where its input does not show them.
     paths: Sequence[str] | None = None
 
 
@@ -46,9 +44,11 @@ class Situation(NamedTuple):
     prompt_results: Mapping[str, bool] = {}
     # None at a prompt.
     call: Call | None = None
-    # The root of the checkout and the user's home folder, for relative and `~/` paths.
+    # The root of the launch's checkout and the user's home folder, for relative and `~/` paths.
     repository: str = ""
     home: str = ""
+    # What the user's disk says of `cwd` and of the call's paths. A path with no site matches as it is written.
+    sites: Mapping[str, Site] = {}
 
 
 class _Test(NamedTuple):
@@ -121,38 +121,46 @@ def _combine(decisive: bool, verdicts: list[Verdict]) -> Verdict:
 
 def _values(subject: str, situation: Situation) -> list[list[str]] | None:
     """A subject's values, or None while they are not known. A pattern matches a value by any of its texts."""
+    if subject == "branch" and (branches := _branches(situation)):
+        return [[branch] for branch in branches if branch]
     if subject in ("cwd", "branch", "model"):
         if not (value := getattr(situation, subject)):
             return None if value is None else []
-        return [_spellings(value, situation) if subject == "cwd" else [value]]
+        return [_spellings(value, subject, situation) if subject == "cwd" else [value]]
     if subject == "prompt" or (call := situation.call) is None:
         return None
     if subject == "tool":
         return [[call.tool]] if call.tool else []
     if subject == "input":
         return [list(_strings(call.input))]
-    paths = [_spellings(path, situation) for path in _paths(call)]
-    return [spellings[:1] for spellings in paths] if subject == _SHORT_PATH else paths
+    return [_spellings(path, subject, situation) for path in named_paths(call.input, call.paths)]
 
 
-def _paths(call: Call) -> Sequence[str]:
-    if call.paths is not None:
-        return call.paths
-    named = [call.input.get(key) for key in PATH_KEYS] if isinstance(call.input, dict) else []
-    return [path for path in named if isinstance(path, str) and path]
+def _branches(situation: Situation) -> set[str]:
+    """Those of the checkouts that hold the call's paths, or else that of the working folder."""
+    call, sites = situation.call, situation.sites
+    paths = named_paths(call.input, call.paths) if call else ()
+    branches = {branch for path in paths if path in sites and (branch := sites[path].branch) is not None}
+    here = sites.get(situation.cwd or "")
+    return branches or ({here.branch or ""} if here else set())
 
 
-def _spellings(path: str, situation: Situation) -> list[str]:
-    """A path, normalised: relative to the repository if it lies inside, absolute, and from the home folder."""
-    if situation.home and (path == "~" or path.startswith("~/")):
-        path = situation.home + path[1:]
-    path = posixpath.normpath(posixpath.join(situation.cwd or situation.repository, path)).replace("//", "/")
-    return [*_under(situation.repository, path, ""), path, *_under(situation.home, path, "~/")]
+def _spellings(name: str, subject: str, situation: Situation) -> list[str]:
+    """Each alias of a path: relative to the launch's checkout and to its own, absolute, and from the home folder."""
+    launch, home = situation.repository, situation.home
+    site = situation.sites.get(name) or Site([(normal(absolute(name, situation.cwd or launch, home)), "")])
+    paths = [path for path, _ in site.aliases]
+    texts = [text for path, checkout in site.aliases for root in {launch, checkout} for text in _under(root, path, "")]
+    if subject != _SHORT_PATH:
+        texts += paths + [text for path in paths for text in _under(home, path, "~/")]
+    elif not site.is_in_project and not _under(launch, paths[-1], ""):
+        texts += [path for path in paths if not _under(launch, path, "")]
+    return texts
 
 
 def _under(root: str, path: str, prefix: str) -> list[str]:
     start = f"{root.rstrip('/')}/"
-    return [posixpath.normpath(prefix + path[len(start) :])] if root and f"{path}/".startswith(start) else []
+    return [normal(prefix + path[len(start) :])] if root and f"{path}/".startswith(start) else []
 
 
 def _strings(value: Any) -> Iterator[str]:

@@ -25,19 +25,28 @@ def look_at(folder: str, home: str | None = None) -> dict[str, str]:
     """The fields of a `Place` message."""
     real = Path(os.path.realpath(folder))
     real_home = Path(os.path.realpath(home or Path.home()))
-    place = {"folder": real, "home": real_home}
-    names = {}
-    for checkout in (real, *real.parents):
-        # A repository of dotfiles does not make the whole home folder one project.
-        if checkout in (real_home, Path("/")):
-            break
+    return {"folder": printable(real), "home": printable(real_home)} | checkout_of(real, real_home)
+
+
+def checkout_of(path: Path, real_home: Path) -> dict[str, str]:
+    """A `Place`'s fields for the nearest checkout that holds a path, and none if it lies in none."""
+    for checkout in (path, *path.parents):
         if git := _git_folder(checkout):
+            real = Path(os.path.realpath(checkout))
+            # A repository of dotfiles does not make the whole home folder one project.
+            if real in (real_home, Path("/")):
+                break
             shared = _shared(git)
             main = shared.parent if shared.name == ".git" else shared
-            place |= {"checkout": checkout, "repository": checkout if shared == git else main}
-            names = {"remote": _remote(_read(shared / "config")), "branch": _branch(_read(git / "HEAD"))}
+            return {
+                "checkout": printable(checkout),
+                "repository": printable(real if shared == git else main),
+                "remote": _remote(_read(shared / "config")),
+                "branch": _branch(_read(git / "HEAD")),
+            }
+        if checkout == real_home:
             break
-    return {name: printable(path) for name, path in place.items()} | names
+    return {}
 
 
 def shared_git_folder(folder: Path) -> tuple[Path, Path] | None:

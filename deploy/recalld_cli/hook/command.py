@@ -82,7 +82,9 @@ def _answer(event: Event, *, offline: bool) -> Answer:
 
 def _exchange(client: Client, home: Home, event: Event) -> dict[str, Any]:
     def send() -> dict[str, Any]:
-        head = client.origin() | {"promptResults": client.rule_shelf().prompt_results(event.session_id)}
+        head = client.origin()
+        head["promptResults"] = client.rule_shelf().prompt_results(event.session_id)
+        head["sites"] = event.surveyed(head["place"]).sites
         status, body = client.post("/api/hook", b"%b\n%b" % (json.dumps(head).encode(), event.data))
         try:
             reply: dict[str, Any] = json.loads(body)

@@ -44,5 +44,5 @@ def _apply_guards(event: Event, client: Client) -> Answer:
     from recalld_gateway.sessions.guards import guard, situation_of
 
     matcher = Matcher([rule["conditions"] for rule in rules])
-    situation = situation_of(event, place, event.model, shelf.prompt_results(event.session_id))
+    situation = situation_of(event.surveyed(place), place, event.model, shelf.prompt_results(event.session_id))
     return guard(event, [rule for rule, verdict in zip(rules, matcher.verdicts(situation), strict=True) if verdict])

@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+from recalld_core.sites import Site, named_paths, survey
 
 Answer = dict[str, Any]
 
@@ -38,6 +41,13 @@ class Event(NamedTuple):
     client_folder: str = ".claude"
     # The event as it came.
     data: bytes = b""
+    # What the user's disk says of `cwd` and of the call's paths.
+    sites: Mapping[str, Site] = {}
+
+    def surveyed(self, place: Mapping[str, str]) -> "Event":
+        """With its sites. Only the user's machine may call this."""
+        paths = named_paths(self.tool_input, self.paths)
+        return self._replace(sites=survey(self.cwd or place["folder"], paths, place))
 
     @property
     def is_typed(self) -> bool:

@@ -22,6 +22,7 @@ def situation_of(event: Event, place: Mapping[str, str], model: str, prompt_resu
         call=Call(event.tool, event.tool_input, event.paths) if event.name == "PreToolUse" else None,
         repository=place.get("checkout") or place.get("folder", ""),
         home=place.get("home", ""),
+        sites=event.sites,
     )
 
 

@@ -5,6 +5,7 @@
 socket, which only the server's own user can reach, the gateway does both for it.
 """
 
+import asyncio
 import json
 import logging
 import os
@@ -19,6 +20,7 @@ from recalld.errors import Code, RecalldError, invalid
 from recalld_core.home import Home
 from recalld_core.place import look_at, process_key
 from recalld_core.runtime import Runtime
+from recalld_core.sites import read_sites
 from recalld_core.wire import dumps
 from recalld_gateway.origin import Origin
 from recalld_gateway.sessions.events import read_event
@@ -50,6 +52,7 @@ class HookApi:
         origin, event, kept = Origin.reported(owner, report), read_event(data), report.get("promptResults")
         if event is None:
             raise invalid("body", "must end with a hook event.")
+        event = event._replace(sites=read_sites(report.get("sites")))
         hook = Hook(event=event, origin=origin, kept_results=kept if isinstance(kept, dict) else {})
         await self._hooks.handle(hook)
         return _json({"answer": hook.answer, "copy": hook.copy, "assets": hook.assets}, hook)
@@ -65,6 +68,8 @@ class HookApi:
             return Response()
         launched_in, user_home, profile, process = map(os.fsdecode, fields)
         place = look_at(launched_in or event.cwd or "/", user_home or None)
+        # A call may name a path on a mount that hangs, which must not stop other sessions.
+        event = await asyncio.to_thread(event.surveyed, place)
         report = {"surface": "plugin", "profile": profile, "place": place, "process": process_key(process)}
         shelf = RuleShelf(self._home, place["folder"], profile)
         kept = shelf.prompt_results(event.session_id)
