@@ -155,6 +155,9 @@ def _spellings(name: str, subject: str, situation: Situation) -> list[str]:
         texts += paths + [text for path in paths for text in _under(home, path, "~/")]
     elif not site.is_in_project and not _under(launch, paths[-1], ""):
         texts += [path for path in paths if not _under(launch, path, "")]
+    if site.is_folder or subject == "cwd" or name.endswith("/"):
+        # As in git, a pattern that ends in a slash matches a folder, and no file of that name.
+        texts += [f"{text}/" for text in texts if text not in (".", "/")]
     return texts
 
 

@@ -99,3 +99,12 @@ async def test_a_path_matches_as_written_or_as_resolved(user, agent, shop, launc
         assert await write(session, path) == "deny", path
     for path in (link / "a.sql", "loop/a.sql"):
         assert await write(session, path) is None, path
+
+
+async def test_a_glob_that_ends_in_a_slash_matches_a_folder_and_no_file(user, agent, shop, launch):
+    await deny(agent, "secrets", match("path", "glob", "secrets/"))
+    user.folder(shop / "secrets")
+    session = await launch(shop)
+
+    assert await session.decision("Grep", {"pattern": "key", "path": "secrets"}) == "deny"
+    assert await write(session, "bin/secrets") is None

@@ -49,6 +49,13 @@ def test_a_path_is_normalised_and_matches_as_absolute_or_relative(op, value, pat
     assert verdict(match("path", op, value, negate=True), file_path=path) is not expected
 
 
+@pytest.mark.parametrize("glob", ["src/", "/src/", "src/**", "~/shop/src/", "/home/ana/shop/src/"])
+def test_a_glob_for_a_folder_matches_the_folder_itself(glob):
+    assert verdict(match("cwd", "glob", glob)) is True
+    assert verdict(match("path", "glob", glob), path="../src/") is True
+    assert verdict(match("path", "glob", glob, negate=True), path="../src/") is False
+
+
 def test_a_field_that_the_call_lacks_is_false_even_negated():
     assert verdict(match("path", "glob", "src/**", negate=True), command="ls") is False
     assert verdict(match("branch", "equals", "main", negate=True), SHOP._replace(branch="")) is False
