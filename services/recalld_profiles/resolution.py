@@ -29,12 +29,13 @@ class Resolver:
     async def resolve_profile(self, request: pb.ResolveProfileRequest) -> Resolved:
         if request.name:
             return await self.named(request.name)
-        if found := await self._follow_leads(self._db, request):
+        found = await self._follow_leads(self._db, request)
+        if found.id:
             return found
         root = routing.own_root(request.place)
         if root is None:
             raise await self._profile_required()
-        return await self._give_own_profile(request, root) if request.create else Resolved()
+        return await self._give_own_profile(request, root) if request.create else found
 
     async def set_session_profile(self, request: pb.SetSessionProfileRequest) -> pb.SetSessionProfileResponse:
         keys = list(request.session_keys)
@@ -57,7 +58,7 @@ class Resolver:
             self._named[key] = Resolved(**row)
         return self._named[key]
 
-    async def _follow_leads(self, db: Querier, request: pb.ResolveProfileRequest) -> Resolved | None:
+    async def _follow_leads(self, db: Querier, request: pb.ResolveProfileRequest) -> Resolved:
         place = request.place
         rows = await db.all(sql.leads, session_keys=list(request.session_keys), dirs=routing.possible_dirs(place))
         for row in rows:
@@ -65,12 +66,14 @@ class Resolver:
                 return Resolved(id=row["profile_id"], name=row["profile_name"], by_session=True)
         if request.fallback_name:
             return await self.named(request.fallback_name, db)
-        route = routing.choose((routing.Route(**row) for row in rows), place)
+        routes = [routing.Route(**row) for row in rows]
+        displaced = sorted({route.profile_name for route in routing.displaced(routes, place)})
+        route = routing.choose(routes, place)
         if route is None:
-            return None
-        if route.automatic and route.remote != place.remote and not caller().read_only:
+            return Resolved(displaced=displaced)
+        if route.automatic and place.remote and not route.remote and not caller().read_only:
             await db.run(sql.adopt_remote, portable_dir=route.portable_dir, remote=place.remote)
-        return Resolved(id=route.profile_id, name=route.profile_name)
+        return Resolved(id=route.profile_id, name=route.profile_name, displaced=displaced)
 
     async def _give_own_profile(self, request: pb.ResolveProfileRequest, root: str) -> Resolved:
         place = request.place
@@ -79,7 +82,7 @@ class Resolver:
         async with self._db.transaction() as tx:
             # Two first writes in one folder must end up in one profile.
             await tx.lock(ROUTES_LOCK)
-            if found := await self._follow_leads(tx, request):
+            if (found := await self._follow_leads(tx, request)).id:
                 return found
             names, profile = _names_for(root, place), None
             while profile is None:

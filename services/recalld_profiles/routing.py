@@ -1,7 +1,7 @@
 """Which route covers a folder. Pure path logic: the server never looks at the user's disk."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recalld.errors import invalid, too_large
@@ -68,24 +68,40 @@ def possible_dirs(place: Place) -> list[str]:
     return [*paths, *{portable(path, place) for path in paths}]
 
 
-def choose(routes: Iterable[Route], place: Place) -> Route | None:
+def displaced(routes: Sequence[Route], place: Place) -> list[Route]:
+    """The automatic routes for this place's path that belong to a repository with another remote."""
+    root = own_root(place)
+    here = [route for route in routes if route.automatic and root and _is_for(route, root, place)]
+    # A repository that lost its remote looks like a new one. To lose its rules is worse than to inherit some.
+    if place.repository and not place.remote and len(here) == 1:
+        return []
+    # With no remote on record, the repository had none yet when it got its route.
+    return [route for route in here if route.remote not in ("", place.remote)]
+
+
+def choose(routes: Sequence[Route], place: Place) -> Route | None:
     """The longest route that covers the place. A worktree's own routes come before its main checkout's."""
+    foreign = displaced(routes, place)
     # Of two routes for one folder, the user's own wins, then the one that knows the remote.
-    ranked = sorted(routes, key=lambda route: (route.automatic, not route.remote))
+    ranked = sorted(
+        (route for route in routes if route not in foreign), key=lambda route: (route.automatic, not route.remote)
+    )
     main = in_main_checkout(place)
     steps = [(path, main) for path in lineage(main)]
     if place.checkout != place.repository:
         steps[:0] = [(path, place.folder) for path in lineage(place.folder) if is_within(path, place.checkout)]
     for path, folder in steps:
         for route in ranked:
-            is_here = route.dir == path or route.portable_dir == portable(path, place)
-            if is_here and _covers(route, path, folder, place):
+            if _is_for(route, path, place) and _covers(route, path, folder, place):
                 return route
     return None
 
 
+def _is_for(route: Route, path: str, place: Place) -> bool:
+    return route.dir == path or route.portable_dir == portable(path, place)
+
+
 def _covers(route: Route, path: str, folder: str, place: Place) -> bool:
     if route.automatic:
-        # With no remote on record, the repository had none yet when it got its route.
-        return path == own_root(place) and route.remote in ("", place.remote)
+        return path == own_root(place)
     return route.recursive or path == folder

@@ -122,6 +122,18 @@ async def test_two_repositories_at_one_path_never_share(user):
     assert await seen_in(user, "workspace") == ["shop"]
 
 
+async def test_a_repository_that_loses_its_remote_keeps_its_profile_unless_the_path_has_several(user):
+    folder = make_repository(user.folder("workspace"), "https://example.com/acme/shop")
+    await (await user.agent("workspace")).remember("shop")
+    git(folder, "remote", "remove", "origin")
+    assert await seen_in(user, "workspace") == ["shop"]
+
+    git(folder, "remote", "add", "origin", "https://example.com/acme/bank")
+    await (await user.agent("workspace")).remember("bank")
+    git(folder, "remote", "remove", "origin")
+    assert await seen_in(user, "workspace") == []
+
+
 async def test_routes_under_the_home_folder_work_from_another_machine(server, user, new_user):
     await (await user.agent("code/shop")).remember("from the laptop")
 

@@ -17,7 +17,7 @@ from recalld_cli.hook import assets, dialog, outage, shortcut
 from recalld_cli.terminal import tell
 from recalld_core.home import Home
 from recalld_core.place import process_key
-from recalld_gateway.sessions.events import Answer, Event, answer, read_event
+from recalld_gateway.sessions.events import Answer, Event, answer, read_event, warn
 from recalld_gateway.sessions.rule_copy import OutageMarks
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ def _answer(event: Event, *, offline: bool) -> Answer:
             client.rule_shelf().test_prompt(event.session_id, client.origin()["place"], event.prompt)
         if reply["assets"] is not None:
             client.rule_shelf().forget_old_sessions()
-            result |= _sync_assets(event, home, Path(os.path.realpath(folder)), reply["assets"])
+            _sync_assets(event, home, Path(os.path.realpath(folder)), reply["assets"], result)
     return result
 
 
@@ -111,16 +111,15 @@ def _cause(error: dict[str, Any]) -> str:
     return str(error["message"])
 
 
-def _sync_assets(event: Event, home: Home, folder: Path, files: list[dict[str, Any]]) -> Answer:
+def _sync_assets(event: Event, home: Home, folder: Path, files: list[dict[str, Any]], result: Answer) -> None:
     # The client's folder there is the user's own, which every project loads.
     if folder in (Path(os.path.realpath(Path.home())), Path("/")):
-        return {}
+        return
     changed, skipped = assets.sync(home, folder, event.client_folder, files)
-    result = answer(event, reloadSkills=changed)
+    result |= answer(event, reloadSkills=changed)
     if skipped:
         names = ", ".join(skipped[:5]) + (" and more" if len(skipped) > 5 else "")
-        result["systemMessage"] = f"recalld left these as they are, since they are not as it wrote them: {names}"
-    return result
+        warn(result, f"recalld left these as they are, since they are not as it wrote them: {names}")
 
 
 def _patience() -> float:

@@ -130,3 +130,9 @@ def answer(event: Event, **output: Any) -> Answer:
     """What the client gets. Empty values are left out, and with none left there is no answer."""
     given = {key: value for key, value in output.items() if value}
     return {"hookSpecificOutput": {"hookEventName": event.name, **given}} if given else {}
+
+
+def warn(result: Answer, message: str) -> None:
+    """Add to what the user is shown, and the model is not."""
+    if message:
+        result["systemMessage"] = f"{result.get('systemMessage', '')}\n{message}".strip()

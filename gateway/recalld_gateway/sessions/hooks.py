@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from recalld.v1.assets_pb2 import SyncAssetsRequest
+from recalld.v1.profiles_pb2 import ResolveProfileResponse
 from recalld.v1.topics_pb2 import EndSessionRequest
 from recalld_core.caller import acting_as
 from recalld_core.deadlines import deadline
@@ -13,13 +14,13 @@ from recalld_core.runtime import Runtime
 from recalld_core.wire import to_wire
 from recalld_gateway.origin import Origin
 from recalld_gateway.redis_link import RedisLink
-from recalld_gateway.sessions import overrides, runs, tool_check
+from recalld_gateway.sessions import overrides, remotes, runs, tool_check
 from recalld_gateway.sessions.delivery import Delivery
-from recalld_gateway.sessions.events import Answer, Event, answer
+from recalld_gateway.sessions.events import Answer, Event, answer, warn
 from recalld_gateway.sessions.guards import situation_of
 from recalld_gateway.sessions.notice import Notices, prompt_results_of, unless_slow
 from recalld_gateway.sessions.rule_copy import RuleCopy
-from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks, fresh_copy
+from recalld_gateway.sessions.rulebook import Rulebooks, fresh_copy
 from recalld_gateway.sessions.state import Context, SessionStore
 
 _HISTORY_SECONDS = 30
@@ -34,6 +35,8 @@ class Hook:
     # The results of this turn's `prompt` tests as the user's machine kept them, also through outages.
     kept_results: Mapping[str, bool] = field(default_factory=dict)
     answer: Answer = field(default_factory=dict)
+    # For the user, whatever the answer is.
+    warning: str = ""
     copy: RuleCopy | None = None
     assets: list[dict[str, Any]] | None = None
     # What the agent need not wait for.
@@ -69,6 +72,7 @@ class Hooks:
         hook.origin = replace(hook.origin, caller=someone, agent_id=hook.event.agent_id)
         with acting_as(someone):
             await self._handlers.get(hook.event.name, self._note_model)(hook)
+        warn(hook.answer, hook.warning)
 
     async def copy_rules(self, origin: Origin, profile_name: str = "") -> RuleCopy:
         profile = await origin.resolve(self.peers, profile_name)
@@ -79,10 +83,13 @@ class Hooks:
         if hook.event.cause == "compact":
             return await self._give_notice(hook, afresh=True)
         await overrides.carry_over(self.peers, hook.origin, hook.event.cause)
-        hook.copy, hook.assets, _ = await asyncio.gather(
-            self.copy_rules(hook.origin),
-            unless_slow(2 * self._seconds, lambda: self._assets(hook.origin)),
-            self._context(hook, afresh=hook.event.cause == "clear"),
+
+        async def copy_rules() -> RuleCopy:
+            await self._profile_and_context(hook, afresh=hook.event.cause == "clear")
+            return await self.copy_rules(hook.origin)
+
+        hook.copy, hook.assets = await asyncio.gather(
+            copy_rules(), unless_slow(2 * self._seconds, lambda: self._assets(hook.origin))
         )
         return None
 
@@ -109,13 +116,8 @@ class Hooks:
 
     async def _give_notice(self, hook: Hook, *, afresh: bool = False, preface: str = "") -> None:
         event, place = hook.event, hook.origin.place_fields()
-
-        async def load_context() -> Context:
-            context = await self._context(hook, afresh=afresh)
-            await self.store.load(context)
-            return context
-
-        profile, context = await asyncio.gather(hook.origin.resolve(self.peers), load_context())
+        profile, context = await self._profile_and_context(hook, afresh=afresh)
+        await self.store.load(context)
         tool_check.end_turn(context)
         with acting_as(hook.origin.caller_in(profile)):
             notice = await self.notices.compose(event, place, context)
@@ -132,20 +134,20 @@ class Hooks:
         if not event.is_own_tool:
             await self._check(hook)
         elif event.tool_use_id and event.session_id:
-            await asyncio.gather(self.delivery.tie(event.tool_use_id, hook.origin), self._context(hook))
+            await asyncio.gather(
+                self.delivery.tie(event.tool_use_id, hook.origin),
+                # This may be the first call since the remote changed, and a write would make a new profile.
+                unless_slow(2 * self._seconds, lambda: self._profile_and_context(hook)),
+            )
         decision = hook.answer.get("hookSpecificOutput", {}).get("permissionDecision")
         await self._record(hook, failed=decision == "deny")
 
     async def _check(self, hook: Hook) -> None:
-        async def load_rules() -> Rulebook:
-            async with deadline(2 * self._seconds, "The rules service"):
-                profile = await hook.origin.resolve(self.peers)
-                with acting_as(hook.origin.caller_in(profile)):
-                    book = await self.rulebooks.current()
-                    hook.copy = book.copy(_chooser(profile.by_session))
-                    return book
-
-        book, context = await asyncio.gather(load_rules(), self._context(hook))
+        async with deadline(2 * self._seconds, "The rules service"):
+            profile, context = await self._profile_and_context(hook)
+            with acting_as(hook.origin.caller_in(profile)):
+                book = await self.rulebooks.current()
+                hook.copy = book.copy(_chooser(profile.by_session))
         results = {**prompt_results_of(context), **hook.kept_results}
         situation = situation_of(hook.event, hook.origin.place_fields(), context.session.get("model", ""), results)
         hook.answer = await tool_check.check_call(hook.event, situation, book, context, self.store)
@@ -190,6 +192,11 @@ class Hooks:
     async def _note_model(self, hook: Hook) -> None:
         if hook.event.model:
             await self._context(hook)
+
+    async def _profile_and_context(self, hook: Hook, *, afresh: bool = False) -> tuple[ResolveProfileResponse, Context]:
+        found, context = await asyncio.gather(hook.origin.resolve(self.peers), self._context(hook, afresh=afresh))
+        profile, hook.warning = await remotes.settle_profile(self.peers, self.store, hook.origin, found, context)
+        return profile, context
 
     async def _context(self, hook: Hook, *, afresh: bool = False) -> Context:
         event = hook.event
