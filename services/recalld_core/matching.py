@@ -12,7 +12,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from recalld_core.patterns import PatternSet, expression_for
+from recalld_core.patterns import PatternSet, composed, expression_for
 from recalld_core.sites import Site, absolute, named_paths, normal
 
 # `{"mode", "tests"}`, as the rules service gives them.
@@ -158,7 +158,7 @@ def _spellings(name: str, subject: str, situation: Situation) -> list[str]:
     if site.is_folder or subject == "cwd" or name.endswith("/"):
         # As in git, a pattern that ends in a slash matches a folder, and no file of that name.
         texts += [f"{text}/" for text in texts if text not in (".", "/")]
-    return texts
+    return list(map(composed, texts))
 
 
 def _under(root: str, path: str, prefix: str) -> list[str]:

@@ -1,9 +1,12 @@
 """The patterns of rules' tests. Each becomes an RE2 expression, so that many match in one linear pass."""
 
 import posixpath
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import re2
+
+from recalld_core.sites import LONGEST_PATH
 
 PATH_FIELDS = ("path", "cwd")
 
@@ -13,8 +16,15 @@ _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 
 
+def composed(path: str) -> str:
+    """macOS takes `é` and `e` with an accent for one name. Normalising is slow on a text too long to be a path."""
+    return unicodedata.normalize("NFC", path) if len(path) <= LONGEST_PATH else path
+
+
 def expression_for(field: str, op: str, value: str) -> str:
     """Translate a test, or raise ValueError with what is wrong with its value."""
+    if field in PATH_FIELDS:
+        value = composed(value)
     if op == "equals":
         expression = f"^{re2.escape(posixpath.normpath(value) if field in PATH_FIELDS else value)}$"
     elif op == "contains":

@@ -17,7 +17,7 @@ from recalld_core.place import checkout_of, printable
 PATH_KEYS = ("file_path", "notebook_path", "path")
 
 # The system opens no path beyond these two limits.
-_LONGEST_PATH = 4096
+LONGEST_PATH = 4096
 _MOST_LINKS = 40
 # Further paths of one call match as they are written.
 _MOST_PATHS = 200
@@ -56,7 +56,7 @@ def survey(cwd: str, paths: Sequence[str], place: Mapping[str, str]) -> dict[str
     sites = {}
     for name in (cwd, *paths[:_MOST_PATHS]):
         path = absolute(name, cwd, place["home"])
-        if path.startswith("/") and len(path) <= _LONGEST_PATH:
+        if path.startswith("/") and len(path) <= LONGEST_PATH:
             # No file has a name with a NUL in it.
             with suppress(ValueError):
                 sites[name] = _site(path, place)

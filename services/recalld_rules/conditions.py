@@ -1,5 +1,7 @@
 """Check a rule's conditions when they are written, and try them on a call."""
 
+import re
+
 from recalld.errors import RecalldError, invalid, quoted
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.matching import Call, Matcher, Situation, tests_the_call
@@ -7,6 +9,7 @@ from recalld_core.messages import value_of
 from recalld_core.patterns import check_expression, expression_for
 from recalld_core.wire import to_wire
 
+_FOREIGN_BOUNDARY = re.compile(r"\\b(?:\(\?:|\()*[^\0-\x7f]|[^\0-\x7f]\)*\\b")
 _VERDICTS = {True: pb.VERDICT_MATCHES, False: pb.VERDICT_DOES_NOT_MATCH, None: pb.VERDICT_UNDECIDED}
 
 
@@ -40,6 +43,9 @@ def _checked_test(test: pb.Condition, name: str) -> pb.Condition:
             raise invalid(f"{name}.{part}", "is required in a match test.")
     if test.text:
         raise invalid(name, "is a match test, which takes no `text`. Put the text in a test of its own.")
+    if test.op == pb.CONDITION_OP_REGEX and _FOREIGN_BOUNDARY.search(test.value.replace("\\\\", "..")):
+        problem = r"has `\b` beside a letter outside ASCII, where RE2 sees no word. Use `(?:^|\PL)` and `(?:\PL|$)`."
+        raise invalid(f"{name}.value", problem)
     try:
         check_expression(expression_for(value_of(test, "field"), value_of(test, "op"), test.value))
     except ValueError as error:

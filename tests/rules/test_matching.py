@@ -41,6 +41,8 @@ def verdict(test, situation=SHOP, **tool_input):
         ("equals", "/home/ana/shop/src/a.py", "a.py", True),
         ("equals", "-old/a.py", "/home/ana/shop-old/a.py", False),
         ("regex", "^src/", "a.py", True),
+        ("glob", "donn\u00e9es/**", "/home/ana/shop/donne\u0301es/a.csv", True),
+        ("equals", "donne\u0301es", "/home/ana/shop/donn\u00e9es", True),
         ("contains", "café", "/home/ana/shop/café/\ud800", True),
     ],
 )

@@ -168,6 +168,8 @@ async def test_a_bad_condition_is_refused_by_its_place_and_nothing_is_written(ag
     refusals = [
         (match("input", "regex", "(unclosed"), ".value"),
         (match("input", "regex", "a(?!b)"), ".value"),
+        (match("input", "regex", r"\b(?:удалить|drop)"), ".value"),
+        (match("input", "regex", r"\bcafé\b"), ".value"),
         (match("input", "regex", r"(a)\1"), ".value"),
         (match("input", "regex", r"\pL{1000}" * 20), ".value"),
         (match("input", "regex", r"\pL{100}"), ".value"),
