@@ -91,8 +91,9 @@ class Runs:
         if caller().read_only:
             return EndSessionResponse()
         async with self._db.transaction() as tx:
-            await end_topic_mode(tx)
-            await tx.run(sql.complete, session=caller().session_id)
+            if not request.HasField("goes_on_in"):
+                await end_topic_mode(tx)
+            await tx.run(sql.complete, session=caller().session_id, spared_profile=request.goes_on_in)
         return EndSessionResponse()
 
     async def _asset_ids(self, reference: str) -> list[str]:

@@ -47,4 +47,5 @@ INSERT INTO run_steps (account_id, run_id, number, tool_use_id, tool, input, red
 SELECT :account, :id, tool_call_count, :tool_use_id, :tool, :input, :redacted, :failed FROM run WHERE NOT truncated;
 
 -- name: complete
-UPDATE runs SET ended_at = now() WHERE account_id = :account AND session_id = :session AND ended_at IS NULL;
+UPDATE runs SET ended_at = now()
+WHERE account_id = :account AND session_id = :session AND ended_at IS NULL AND profile_id <> :spared_profile::text;

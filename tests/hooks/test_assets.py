@@ -148,3 +148,16 @@ async def test_a_global_skills_run_is_a_new_folders_first_write_unless_the_key_i
 
     await session.check("Skill", {"skill": "deploy"})
     assert [run["assetName"] for run in (await agent.list_runs(profile="fresh"))["runs"]] == ["deploy"]
+
+
+async def test_a_switch_of_profile_completes_the_runs_that_it_leaves(agent, session):
+    await agent.add_asset(kind="skill", name="deploy", body="Step one.")
+    await agent.create_profile(name="bank")
+    await session.check("Skill", {"skill": "deploy"})
+    statuses = []
+
+    for profile in ("mistyped", "bank"):
+        await session.prompt(f"/recalld:switch-profile {profile}")
+        statuses += [run["status"] for run in (await agent.list_runs())["runs"]]
+
+    assert statuses == ["running", "complete"]

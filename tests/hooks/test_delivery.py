@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.hooks.support import Session, add_rule, add_voice, cited, follow
+from tests.hooks.support import FORCED_PUSH, Session, add_rule, add_voice, cited, follow, forbid_forced_pushes
 
 
 async def test_compaction_makes_all_unread_and_voids_the_token(agent, session):
@@ -170,3 +170,17 @@ async def test_the_plain_call_works_in_the_home_folder_once_a_hook_has_seen_it(u
     await follow(await session.prompt(), at_home)
     [read] = await follow(await session.prompt(), at_home, **await session.tied())
     assert read["rules"][0]["slug"] == "everywhere"
+
+
+async def test_a_compacted_subagent_gets_its_notice_again_with_its_next_call(agent, session):
+    await add_rule(agent, "small-commits")
+    await forbid_forced_pushes(agent)
+    subagent = session.subagent()
+    await follow(await subagent.notice("SubagentStart"), agent)
+
+    await subagent.event("PreCompact", trigger="auto")
+
+    call = {"tool_name": "Bash", "tool_input": FORCED_PUSH}
+    first, second = [(await subagent.event("PreToolUse", **call))["hookSpecificOutput"] for _ in range(2)]
+    assert "2 unread" in first.pop("additionalContext")
+    assert (first, first["permissionDecision"]) == (second, "deny")

@@ -104,7 +104,12 @@ class Hooks:
         if wanted is None:
             return await self._give_notice(hook)
         outcome = await overrides.switch(self.peers, hook.origin, wanted)
-        await self._give_notice(hook, preface=outcome)
+        # Or the calls that follow would be recorded in a run of the profile that it has left.
+        leaving = EndSessionRequest(goes_on_in=(await hook.origin.resolve(self.peers)).id)
+        await asyncio.gather(
+            unless_slow(2 * self._seconds, lambda: self.peers.topics.EndSession(leaving)),
+            self._give_notice(hook, preface=outcome),
+        )
         hook.answer["systemMessage"] = outcome
         return None
 
@@ -115,8 +120,12 @@ class Hooks:
             await self._record(hook, failed=False)
 
     async def _give_notice(self, hook: Hook, *, afresh: bool = False, preface: str = "") -> None:
-        event, place = hook.event, hook.origin.place_fields()
         profile, context = await self._profile_and_context(hook, afresh=afresh)
+        text = await self._notice(hook, hook.event, profile, context)
+        hook.answer = answer(hook.event, additionalContext=f"{preface}\n{text}".strip())
+
+    async def _notice(self, hook: Hook, event: Event, profile: ResolveProfileResponse, context: Context) -> str:
+        place = hook.origin.place_fields()
         await self.store.load(context)
         tool_check.end_turn(context)
         with acting_as(hook.origin.caller_in(profile)):
@@ -126,8 +135,10 @@ class Hooks:
                 if event.is_typed:
                     hook.copy["prompt_results"] = notice.book.guard_matcher.prompt_results(event.prompt)
         context.session_changes |= {"profile": profile.name, "folder": place.get("folder", "")}
+        if _owed_notice(event) in context.session:
+            context.session_changes[_owed_notice(event)] = ""
         await self.store.save(context)
-        hook.answer = answer(event, additionalContext=f"{preface}\n{notice.text}".strip())
+        return notice.text
 
     async def _before_tool(self, hook: Hook) -> None:
         event = hook.event
@@ -148,9 +159,17 @@ class Hooks:
             with acting_as(hook.origin.caller_in(profile)):
                 book = await self.rulebooks.current()
                 hook.copy = book.copy(_chooser(profile.by_session))
+        notice = ""
+        if _owed_notice(hook.event) in context.session:
+            notice = await self._notice(hook, hook.event._replace(name="SubagentStart"), profile, context)
         results = {**prompt_results_of(context), **hook.kept_results}
         situation = situation_of(hook.event, hook.origin.place_fields(), context.session.get("model", ""), results)
         hook.answer = await tool_check.check_call(hook.event, situation, book, context, self.store)
+        if notice:
+            # It names every unread rule, so it may take the place of a reminder of some.
+            hook.answer = answer(
+                hook.event, **hook.answer.get("hookSpecificOutput", {}) | {"additionalContext": notice}
+            )
 
     async def _after_tool(self, hook: Hook) -> None:
         failed = hook.event.name == "PostToolUseFailure"
@@ -178,8 +197,10 @@ class Hooks:
             await tool_check.release(context, self.store)
 
     async def _before_compaction(self, hook: Hook) -> None:
-        # A subagent's compaction has no later event to say so.
         await self._context(hook, afresh=True)
+        # A subagent's compaction has no later event to say so, and its next tool call brings the notice.
+        if hook.event.agent_id:
+            await self.store.update_session(hook.event.session_id, {_owed_notice(hook.event): "yes"})
 
     async def _session_end(self, hook: Hook) -> None:
         if hook.event.session_id:
@@ -205,6 +226,10 @@ class Hooks:
         context = await self.store.open(event.session_id, event.agent_id, {slot: event.model}, afresh=afresh)
         context.session["model"] = context.session.get(slot) or context.session.get("model", "")
         return context
+
+
+def _owed_notice(event: Event) -> str:
+    return f"owedNotice:{event.agent_id}"
 
 
 def _chooser(by_session: bool) -> str:

@@ -28,7 +28,7 @@ class Context:
     # Empty while nothing can be recorded.
     token: str = ""
     # What the whole session shares: `model`, `profile`, `folder`, `promptResults`, `asked:ID`, `token:AGENT`,
-    # `routed` (its profile, unless it chose one itself) and `toldOfRemote`.
+    # `owedNotice:AGENT`, `routed` (its profile, unless it chose one itself) and `toldOfRemote`.
     session: dict[str, str] = field(default_factory=dict)
     # What it was given: `rule:ID`, `held:ID`, `heldCall:DIGEST`, `voice:DIALS`, `quoted:PROFILE:ID`, `said:WHAT`.
     given: dict[str, str] = field(default_factory=dict)
