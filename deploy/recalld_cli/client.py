@@ -42,6 +42,10 @@ class ServerDown(CommandError):  # noqa: N818
     """The server cannot be reached. The message says why."""
 
 
+def key_fault(key_file: Path) -> str:
+    return f"The key in {key_file} is revoked, missing or damaged. Run `recalld up` to mend it."
+
+
 class ToolResult(NamedTuple):
     text: str
     is_error: bool
@@ -127,6 +131,9 @@ class Client:
                 return self.post(path, body, extra_seconds=extra_seconds)
             message = "The server stopped answering. A write may still have been applied: check, then try again."
             raise ServerDown(message) from None
+        if status == 401 and not self._login:
+            connection.close()
+            raise ServerDown(key_fault(self._home.key))
         self._idle.append(connection)
         if status != 200 and not reply.startswith(b"{"):
             raise ServerDown(f"The server answered with status {status}. Try again shortly.")

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 from httptools import HttpParserError, HttpResponseParser
 
+from recalld_core.home import read_key
+
 _CONNECT_SECONDS = 5
 _CHUNK_BYTES = 1 << 16
 
@@ -39,7 +41,7 @@ class Connection:
     def local(cls, path: Path, key_file: Path) -> "Connection":
         with socket.socket(socket.AF_UNIX) as link:
             link.connect(os.fspath(path))
-            return cls(link.dup(), key_file.read_text(encoding="ascii").strip())
+            return cls(link.dup(), read_key(key_file))
 
     @classmethod
     def remote(cls, url: str, key: str) -> "Connection":

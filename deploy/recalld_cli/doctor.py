@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from recalld import VERSION
-from recalld_cli.client import Client
-from recalld_cli.local import health, logs
+from recalld_cli.client import Client, key_fault
+from recalld_cli.local import health, keys, logs
 from recalld_cli.local.launch import Launch
 from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.terminal import CommandError, worded
@@ -100,6 +100,9 @@ def _running_server(home: Home, launch: Launch) -> Iterator[Finding]:
         yield Finding(f"Every part is running, at {launch.url}.", is_fault=False)
     if unwell.keys() <= {SUPERVISOR}:
         yield from _outside_redis(launch)
+        if refused := [path for path in keys.key_files(home).values() if keys.is_refused(home, launch, path)]:
+            yield from (Finding(key_fault(path)) for path in refused)
+            return
         yield _real_call(home, "The local server")
     if not unwell:
         yield _index(home, launch)

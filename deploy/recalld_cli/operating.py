@@ -9,7 +9,7 @@ import grpc
 
 from recalld.errors import Code, RecalldError
 from recalld.v1.keys_pb2 import FindAccountRequest
-from recalld_cli.client import Client
+from recalld_cli.client import Client, key_fault
 from recalld_cli.local.health import CHANNEL_OPTIONS
 from recalld_cli.local.launch import Launch, local_address
 from recalld_cli.local.lifecycle import up
@@ -17,23 +17,25 @@ from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.terminal import CommandError
 from recalld_core.auth import service_metadata
 from recalld_core.caller import Caller
-from recalld_core.home import Home
+from recalld_core.home import Home, read_key
 from recalld_core.peers import Peers
 
 Response = TypeVar("Response")
 
 _TIMEOUT = 60
+_WRONG_VARIABLE = "The server refused the service key. Set RECALLD_SERVICE_KEY to the server's own."
 
 
 class Operator:
-    def __init__(self, address: str, service_key: str) -> None:
+    def __init__(self, address: str, service_key: str, if_refused: str = _WRONG_VARIABLE) -> None:
         self._address = address
         self._service_key = service_key
+        self._if_refused = if_refused
         self._caller = Caller(key_name="operator", surface="cli")
 
     @classmethod
     def of(cls, home: Home, launch: Launch) -> "Operator":
-        return cls(launch.own_grpc(home), home.service_key.read_text(encoding="utf-8-sig").strip())
+        return cls(launch.own_grpc(home), read_key(home.service_key), key_fault(home.service_key))
 
     def enter_account(self, name: str, *, create: bool = False) -> None:
         found = self.call(lambda peers: peers.profiles.FindAccount, FindAccountRequest(name=name, create=create))
@@ -50,7 +52,7 @@ class Operator:
         except grpc.aio.AioRpcError as failure:
             error = RecalldError.from_rpc(failure, f"The server at {self._address}")
         if error.code in (Code.UNAUTHENTICATED, Code.PERMISSION_DENIED):
-            raise CommandError("The server refused the service key. Set RECALLD_SERVICE_KEY to the server's own.")
+            raise CommandError(self._if_refused)
         raise CommandError(error.message)
 
 

@@ -49,6 +49,20 @@ def _run_folder(root: Path) -> Path:
     return next(Path(name) for name in names if not os.path.lexists(name) or os.lstat(name).st_uid == os.geteuid())
 
 
+def is_key(text: str) -> bool:
+    """Whether it would arrive unchanged in an HTTP or gRPC header."""
+    return bool(text) and text.isascii() and text.isprintable() and text == text.strip()
+
+
+def read_key(path: Path, encoding: str = "ascii") -> str:
+    """The key in a file. Empty, which every server refuses, if the file is missing or damaged."""
+    try:
+        key = path.read_text(encoding).strip()
+    except (FileNotFoundError, UnicodeError):
+        return ""
+    return key if is_key(key) else ""
+
+
 class Home:
     """The paths inside RECALLD_HOME."""
 

@@ -3,11 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, FilePath, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr
+from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from recalld_core.home import default_cache, default_home
+from recalld_core.home import default_cache, default_home, is_key
 
+
+def _check_key(key: SecretStr) -> SecretStr:
+    if key and not is_key(key.get_secret_value()):
+        raise PydanticCustomError("key", "A key must be printable ASCII, with no space at either end")
+    return key
+
+
+Key = Annotated[SecretStr, AfterValidator(_check_key)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 CommaSeparated = Annotated[
     list[str],
@@ -66,9 +75,9 @@ class Settings(BaseSettings):
     grpc_listen: str = ""
     """A gRPC address to listen on in place of the host and port, such as `unix:/run/memory.sock`."""
 
-    service_key: SecretStr = SecretStr("")
+    service_key: Key = SecretStr("")
     """The secret that the services and the operator share. `recalld up` makes one."""
-    first_key: SecretStr = SecretStr("")
+    first_key: Key = SecretStr("")
     """A key that the account `local` starts with. `recalld up` makes one."""
 
     call_timeout: float = Field(default=10, gt=0)

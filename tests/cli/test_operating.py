@@ -90,13 +90,41 @@ async def test_migrate_prepares_an_outside_database(server, laptop, dead_port):
     assert "cannot be reached" in laptop.refusal("migrate", RECALLD_POSTGRES_URL=f"postgresql://127.0.0.1:{dead_port}")
 
 
-def test_revoking_the_machines_own_key_replaces_it(own_server, shell_of):
+def test_the_machines_own_keys_can_be_chosen_revoked_and_mended(own_server, shell_of):
     server = own_server().up()
-    shell, old_key = shell_of(server), server.home.key.read_text()
+    shell, files = shell_of(server), (server.home.key, server.home.service_key)
+    chosen = {"RECALLD_FIRST_KEY": "first", "RECALLD_SERVICE_KEY": "service"}
 
-    shell.output("keys", "revoke", "local")
+    for variable in chosen:
+        assert f"{variable}: A key must be printable ASCII" in shell.refusal("up", **{variable: "clé"})
+    shell.output("up", **chosen)
+    assert [file.read_text() for file in files] == ["first", "service"]
 
-    assert server.home.key.read_text() != old_key
+    shell.output("keys", "revoke", "local", **chosen)
+    replacement = server.home.key.read_text()
+    assert replacement != "first"
+    assert "RECALLD_FIRST_KEY is a revoked key" in shell.run("up", **chosen).stderr
+    assert server.home.key.read_text() == replacement
+
+    def is_mended_by_up():
+        assert "`recalld up`" in shell.refusal("recall", "heron")
+        assert "`recalld up`" in shell.refusal("keys", "list")
+        assert shell.run("doctor").stdout.count("`recalld up` to mend") == 2
+        shell.output("up")
+        return "FAULT" not in shell.output("doctor")
+
+    server.home.key.write_text(replacement, "utf-8-sig")
+    server.home.service_key.write_bytes(b"\xff\0")
+    assert is_mended_by_up()
+    assert server.home.key.read_text() == replacement
+
+    # As a revocation in the dashboard leaves it.
+    server.home.key.write_text("first")
+    server.home.service_key.write_text("cut-short")
+    assert is_mended_by_up()
+
+    server.down()
+    server.home.key.write_text("first")
     assert shell.call("list_profiles") == {"profiles": []}
 
 

@@ -10,7 +10,7 @@ import click
 
 from recalld_cli.local.files import write_private
 from recalld_cli.terminal import CommandError, read_text, tell
-from recalld_core.home import Home
+from recalld_core.home import Home, is_key
 
 app = click.Group()
 
@@ -25,7 +25,7 @@ def login(url: str, key: str | None, allow_http: bool) -> None:
     if key is None:
         key = click.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else read_text("-")
     key = key.strip()
-    if not (key and key.isascii() and key.isprintable()):
+    if not is_key(key):
         raise CommandError("That is not a key. On the server, `recalld keys create NAME` makes one.")
     saved = json.dumps({"url": url, "key": key})
     _try_out(url, saved)

@@ -14,7 +14,7 @@ OK = "ok"
 # A proxy from the environment is not for this machine, and a refused connection must not delay the next try.
 CHANNEL_OPTIONS = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
 
-_TIMEOUT = 2.0
+TIMEOUT = 2.0
 
 
 def report(home: Home) -> dict[str, Any]:
@@ -66,7 +66,7 @@ def _answers(home: Home, launch: Launch, name: str) -> bool:
 
 def _reply(path: str, request: bytes) -> bytes:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_TIMEOUT)
+        connection.settimeout(TIMEOUT)
         connection.connect(path)
         connection.sendall(request)
         return connection.recv(4096)
@@ -81,6 +81,6 @@ def _serves(address: str) -> bool:
     from recalld.transport import LIVENESS
 
     with suppress(grpc.RpcError), grpc.insecure_channel(address, CHANNEL_OPTIONS) as channel:
-        answer = HealthStub(channel).Check(HealthCheckRequest(service=LIVENESS), timeout=_TIMEOUT)  # type: ignore[attr-defined]
+        answer = HealthStub(channel).Check(HealthCheckRequest(service=LIVENESS), timeout=TIMEOUT)  # type: ignore[attr-defined]
         return bool(answer.status == HealthCheckResponse.SERVING)
     return False

@@ -1,13 +1,11 @@
 """The processes that make up a local server: the command and environment of each."""
 
 import os
-import secrets
-import string
 import sys
 from pathlib import Path
 from typing import TypedDict
 
-from recalld_cli.local.files import write_private
+from recalld_cli.local.keys import settle_keys
 from recalld_cli.local.launch import SERVER, Launch, service_address, valkey_socket, valkey_url
 from recalld_cli.local.postgres import Cluster, engine_environment
 from recalld_cli.local.processes import POSTGRES, VALKEY
@@ -76,20 +74,8 @@ def _parts_environment(home: Home, launch: Launch, cache: Path) -> dict[str, str
         **launch.variables,
         "RECALLD_HOME": str(home.root),
         "RECALLD_CACHE": str(cache),
-        "RECALLD_SERVICE_KEY": _keep_key(home.service_key, os.environ.get("RECALLD_SERVICE_KEY")),
-        "RECALLD_FIRST_KEY": _keep_key(home.key, os.environ.get("RECALLD_FIRST_KEY")),
+        **settle_keys(home),
         "RECALLD_GATEWAY_SOCKET": str(home.gateway_socket),
         "RECALLD_PORT": str(launch.port),
         "RECALLD_GRPC_PORT": str(launch.grpc_port),
     }
-
-
-def _keep_key(path: Path, chosen: str | None) -> str:
-    """The key that the user chose, else the one in the file, else a new one. Clients read it from the file."""
-    kept = path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
-    key = (
-        chosen or kept or "recalld_" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(43))
-    )
-    if key != kept:
-        write_private(path, key)
-    return key
