@@ -47,11 +47,21 @@ def test_racing_ups_start_one_server_and_racing_downs_leave_nothing(own_server):
 async def test_the_home_is_private_and_the_database_durable_whatever_the_locale(own_server):
     server = own_server(LC_ALL="xx_XX.ISO-8859-1", PGSSLMODE="require", PGPORT="1")
     server.home.root.chmod(0o755)
+
+    def exposed():
+        return [path for path in (*server.home.root.iterdir(), server.home.run) if path.stat().st_mode & 0o077]
+
     server.run("up", umask=0)
+    assert exposed() == []
+    server.down()
+    # As a copy that keeps no modes leaves it. The lock is empty, so its mode does not matter.
+    for path in set(server.home.root.rglob("*")) - {server.home.root / "index.lock"}:
+        path.chmod(0o755 if path.is_dir() else 0o644)
+    server.run("up")
     engines = [psutil.Process(server.status()["processes"][name]) for name in ("postgres", "valkey")]
 
     assert re.fullmatch("recalld_[A-Za-z0-9]{43}", server.home.key.read_text())
-    assert [path for path in (*server.home.root.iterdir(), server.home.run) if path.stat().st_mode & 0o077] == []
+    assert exposed() == []
     assert [engine.net_connections("inet") for engine in engines] == [[], []]
     async with server.postgres() as postgres:
         shown = [await postgres.fetchval(f"SHOW {name}") for name in ("server_encoding", "fsync", "synchronous_commit")]

@@ -7,10 +7,11 @@ from recalld import VERSION
 from recalld_cli.local import keys
 from recalld_cli.local.files import locked, make_private_folder, write_private
 from recalld_cli.local.launch import Launch
+from recalld_cli.local.postgres import Cluster
 from recalld_cli.local.processes import SUPERVISOR, Roster
 from recalld_cli.local.running import first_unwell, stop, wait_until_ready
 from recalld_cli.local.variables import asks_for_change, chosen_variables
-from recalld_cli.terminal import CommandError, tell
+from recalld_cli.terminal import CommandError, failing_as, tell
 from recalld_core.home import Home, read_key
 
 # How long the supervisor is given to mend a server, before it is started anew.
@@ -20,6 +21,7 @@ _RECOVERY_SECONDS = 30
 def up(home: Home, *, split: bool = False, resume: bool = False) -> Launch:
     """Have the server running and ready. `resume` keeps the mode and settings of the last start."""
     _make_home(home)
+    _restore_modes(home)
     with locked(home.state / "lock") as lock:
         last = Launch.last(home)
         supervised = SUPERVISOR in Roster(home).running()
@@ -48,6 +50,16 @@ def _make_home(home: Home) -> None:
     except OSError as error:
         cure = "Set RECALLD_HOME to a folder that you can write to."
         raise CommandError(f"{home.root} cannot hold recalld's data: {error.strerror}. {cure}") from None
+
+
+def _restore_modes(home: Home) -> None:
+    """A copy of a home may have lost them. That exposes its secrets, and Postgres refuses to start."""
+    folders = (home.postgres, Cluster(home).data, home.index, home.hooks, home.logs, home.backups, home.run)
+    modes = dict.fromkeys(folders, 0o700) | dict.fromkeys((home.key, home.service_key, home.login), 0o600)
+    for path, mode in modes.items():
+        with failing_as(f"{path} cannot be made private"), suppress(FileNotFoundError):
+            if path.stat().st_mode & 0o777 != mode:
+                path.chmod(mode)
 
 
 def _start_with_working_key(home: Home, last: Launch | None, split: bool, lock: int) -> Launch:
