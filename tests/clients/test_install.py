@@ -1,5 +1,6 @@
 import codecs
 import json
+import os
 import subprocess
 import sys
 
@@ -17,7 +18,11 @@ THEIRS = {"théme": "dark", "permissions": {"allow": ["Bash(ls)"]}, "mcpServers"
 @pytest.fixture
 def recalld(local, tmp_path):
     env = {"HOME": str(tmp_path), "XDG_CONFIG_HOME": "", "PI_CODING_AGENT_DIR": "", "PI_CONFIG_DIR": ""}
-    return lambda *arguments, **options: local.run(*arguments, env=env, stdin=subprocess.DEVNULL, **options)
+
+    def run(*arguments, check=True, **variables):
+        return local.run(*arguments, check=check, env=env | variables, stdin=subprocess.DEVNULL)
+
+    return run
 
 
 def settings_of(client, home, data):
@@ -65,6 +70,44 @@ def test_permission_prompts_are_spared_only_on_request_and_only_for_harmless_too
     allowed = {name.rpartition("__")[2] for name in json.loads(path.read_bytes())["permissions"]["allow"]}
     assert {"recall", "read_rules", "fact_add"} <= allowed
     assert not allowed & {"create_rule", "resolve_rule_ask", "delete_rule", "fact_delete", "add_asset"}
+
+
+@pytest.mark.parametrize(("client", "variable"), [("claude-code", "CLAUDE_CONFIG_DIR"), ("omp", "PI_CODING_AGENT_DIR")])
+def test_uninstall_leaves_the_plugin_to_other_config_folders(local, recalld, tmp_path, client, variable):
+    recalld("install", client)
+    plugin = set((local.home.root / "plugins" / client).rglob("*"))
+    recalld("uninstall", client, **{variable: str(tmp_path / "other")})
+    assert plugin
+    assert all(path.exists() for path in plugin)
+
+
+@pytest.mark.parametrize(
+    ("client", "entry"),
+    [
+        ("omp", {"type": "http", "url": "https://recalld.invalid/mcp", "headers": {"Authorization": "Bearer only"}}),
+        ("claude-desktop", {"command": "npx", "args": ["mcp-remote", "--header", "Authorization: Bearer only"]}),
+    ],
+)
+def test_an_entry_for_a_remote_server_is_left_alone(recalld, tmp_path, client, entry):
+    data = json.dumps({"mcpServers": {"recalld": entry}}).encode()
+    path = settings_of(client, tmp_path, data)
+    done = recalld("install", client, check=False)
+    assert done.returncode == 1
+    assert "Rename or remove" in done.stderr
+    assert [file for file in path.parent.rglob("*") if file.is_file()] == [path]
+    recalld("uninstall", client)
+    assert path.read_bytes() == data
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_leaves_a_users_settings_to_that_user(recalld, tmp_path):
+    path = settings_of("omp", tmp_path, b"{}")
+    path.chmod(0o640)
+    for theirs in (path, path.parent):
+        os.chown(theirs, 1234, 5678)
+    recalld("install", "omp")
+    assert {(file.stat().st_uid, file.stat().st_gid) for file in path.parent.rglob("*")} == {(1234, 5678)}
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_settings_that_are_a_link_stay_one(recalld, tmp_path):

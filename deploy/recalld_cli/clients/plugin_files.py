@@ -1,8 +1,10 @@
-"""The plugins as a client loads them: a copy in recalld's home that knows where this installation is."""
+"""The plugins as a client loads them: a copy in recalld's home that knows where this installation is.
+
+`uninstall` leaves the copy, since any number of a client's config folders may load it.
+"""
 
 import json
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -39,10 +41,6 @@ def write_plugins(home: Home, target: Path) -> None:
     for path in list(target.rglob("*")):
         if path.is_file() and path.relative_to(target).as_posix() not in files:
             path.unlink()
-
-
-def remove_plugins(target: Path) -> None:
-    shutil.rmtree(target, ignore_errors=True)
 
 
 def _source_files() -> list[Path]:

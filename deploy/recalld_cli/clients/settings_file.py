@@ -5,9 +5,11 @@ import copy
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from recalld_cli.local.files import private_file
 from recalld_cli.terminal import CommandError, failing_as
 
 T = TypeVar("T", dict[str, Any], list[Any])
@@ -51,20 +53,31 @@ class SettingsFile:
         text = json.dumps(self.values, indent=indent[0] if indent else 2, ensure_ascii=False)
         text += "\n" if self._text.endswith("\n") or not self._text else ""
         data = text.replace("\n", "\r\n" if "\r\n" in self._text else "\n").encode(errors="backslashreplace")
-        # Settings are often a link into a repository of dotfiles.
-        target = Path(os.path.realpath(self.path))
-        with failing_as(f"{self.path} cannot be written"):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name}.{os.getpid()}")
-            draft.touch(0o600)
-            draft.write_bytes(codecs.BOM_UTF8 + data if self._saved.startswith(codecs.BOM_UTF8) else data)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+        replace_file(self.path, codecs.BOM_UTF8 + data if self._saved.startswith(codecs.BOM_UTF8) else data)
         return True
 
     def _broken(self, problem: str) -> CommandError:
         return CommandError(f"{self.path} was left alone: {problem}. Correct it, and run this again.")
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """The file keeps its mode and owner. What is new gets the owner of its folder, also when root writes it."""
+    # Settings are often a link into a repository of dotfiles.
+    target = Path(os.path.realpath(path))
+    with failing_as(f"{path} cannot be written"):
+        missing = [folder for folder in target.parents if not folder.exists()]
+        model = (target if target.exists() else target.parents[len(missing)]).stat()
+        for folder in reversed(missing):
+            folder.mkdir(exist_ok=True)
+            # Only root may give a file away.
+            with suppress(OSError):
+                os.lchown(folder, model.st_uid, model.st_gid)
+        with private_file(target) as file:
+            file.write(data)
+            if target.exists():
+                os.fchmod(file.fileno(), model.st_mode)
+            with suppress(OSError):
+                os.fchown(file.fileno(), model.st_uid, model.st_gid)
 
 
 def _remove(values: Any, keys: tuple[str, ...]) -> bool:

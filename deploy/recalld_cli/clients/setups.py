@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from recalld_cli.clients.plugin_files import COMMAND, folder_for, remove_plugins, write_plugins
-from recalld_cli.clients.settings_file import SettingsFile
+from recalld_cli.clients.plugin_files import COMMAND, folder_for, write_plugins
+from recalld_cli.clients.settings_file import SettingsFile, replace_file
+from recalld_cli.terminal import CommandError, tell
 from recalld_core.home import Home
 from recalld_gateway import read_catalogue
 
@@ -56,7 +57,6 @@ class ClaudeCode:
                 if not allowed:
                     self.settings.remove("permissions", "allow")
         changed = [file.save() for file in (self.settings, known, installed)]
-        remove_plugins(self._plugins)
         return any(changed)
 
 
@@ -73,16 +73,13 @@ class OhMyPi:
     def install(self) -> None:
         _add_server(self.settings, self._home, "--plugin")
         write_plugins(self._home, self._plugins)
-        self._extension.parent.mkdir(parents=True, exist_ok=True)
         module = json.dumps(str(self._plugins / "omp" / "recalld.js"), ensure_ascii=False)
-        self._extension.write_text(f"export {{ default }} from {module};\n", "utf-8")
+        replace_file(self._extension, f"export {{ default }} from {module};\n".encode())
         self.settings.save()
 
     def uninstall(self) -> bool:
-        self.settings.remove("mcpServers", "recalld")
         self._extension.unlink(missing_ok=True)
-        remove_plugins(self._plugins)
-        return self.settings.save()
+        return _remove_server(self.settings)
 
 
 class ClaudeDesktop:
@@ -99,16 +96,37 @@ class ClaudeDesktop:
         self.settings.save()
 
     def uninstall(self) -> bool:
-        self.settings.remove("mcpServers", "recalld")
-        return self.settings.save()
+        return _remove_server(self.settings)
 
 
 def _add_server(settings: SettingsFile, home: Home, flag: str) -> None:
+    if _has_foreign_server(settings):
+        raise CommandError(
+            f"{settings.path} was left alone: its `recalld` server is not this program, and may hold the only copy "
+            "of a key. Rename or remove that entry, and run this again. `recalld login URL` uses a remote server."
+        )
     settings.section("mcpServers", "recalld", "env", empty={})["RECALLD_HOME"] = str(home.root)
     server = settings.section("mcpServers", "recalld", empty={})
-    for remote_only in ("type", "url", "headers"):
-        server.pop(remote_only, None)
     server |= {"command": COMMAND[0], "args": [*COMMAND[1:], "mcp", flag]}
+
+
+def _remove_server(settings: SettingsFile) -> bool:
+    if _has_foreign_server(settings):
+        tell(f"The `recalld` server in {settings.path} is not this program, so it stays.")
+    else:
+        settings.remove("mcpServers", "recalld")
+    return settings.save()
+
+
+def _has_foreign_server(settings: SettingsFile) -> bool:
+    """Whether the entry leads elsewhere: by a URL, or through a proxy that has the key in its arguments."""
+    match settings.values:
+        case {"mcpServers": {"recalld": dict(server)}}:
+            arguments = server.get("args")
+            runs_module = isinstance(arguments, list) and COMMAND[-1] in arguments
+            is_ours = runs_module or Path(str(server.get("command", "recalld"))).name == "recalld"
+            return "url" in server or "headers" in server or not is_ours
+    return False
 
 
 def _harmless_tools() -> list[str]:
