@@ -1,6 +1,6 @@
 """The records worth scoring for a query: the nearest by meaning, the best by keyword, and those ones' neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from recalld_index.context import REACH
 from recalld_index.store import ByMeaning, Hit, Lookup, OneOf, Selection, Store
@@ -13,6 +13,7 @@ _SEEDS = 5
 _SERIES = 3
 # Positions are shared with other profiles. Where these write at the same time, a profile's own lie further apart.
 _WIDE_STRIDE = 32
+_MOST_TIES = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ async def gather(store: Store, selection: Selection, meaning: ByMeaning, by_term
     def at(positions: set[int]) -> Lookup:
         return Lookup(meaning, selection.where(OneOf("position", list(positions))), _SERIES * len(positions))
 
-    lookups = [Lookup(meaning, selection, max(limit, DEPTH))]
+    lookups = [Lookup(meaning, selection, DEPTH)]
     if by_terms:
         lookups.append(at(near | {card.position for card, _ in by_terms}))
     nearest, *others = await store.search(lookups)
@@ -42,9 +43,21 @@ async def gather(store: Store, selection: Selection, meaning: ByMeaning, by_term
     if others and len(nearest) >= DEPTH and sum(card.position in near for card, _ in others[0]) < 0.6 * len(near):
         stride = _WIDE_STRIDE
         others += await store.search([at(_around(seeds, stride))])
-    embedded = {hit[0].key: hit for hits in (nearest[:DEPTH], *others) for hit in hits}
-    reserve = [hit for hit in nearest[DEPTH:] if hit[0].key not in embedded]
-    return Candidates(sorted(embedded.values()), by_terms, stride, reserve)
+    embedded = {hit[0].key: hit for hits in (nearest, *others) for hit in hits}
+    further = await _with_all_ties(store, Lookup(meaning, selection, limit)) if limit > len(nearest) == DEPTH else []
+    return Candidates(
+        sorted(embedded.values()), by_terms, stride, [hit for hit in further if hit[0].key not in embedded]
+    )
+
+
+async def _with_all_ties(store: Store, lookup: Lookup) -> list[Hit]:
+    """Which of equal records the store picks depends on the limit, so pages would repeat some and skip others."""
+    size = lookup.limit + 1
+    while True:
+        [hits] = await store.search([replace(lookup, limit=size)])
+        if len(hits) < size or hits[-1][1] < hits[lookup.limit - 1][1] or size >= _MOST_TIES:
+            return hits
+        size = min(4 * size, _MOST_TIES)
 
 
 def _around(seeds: list[int], stride: int) -> set[int]:

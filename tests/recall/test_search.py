@@ -1,3 +1,5 @@
+import pytest
+
 from recalld_recall.search import snippet
 
 FILLER = "Nothing of note is said in this sentence. " * 12
@@ -41,3 +43,12 @@ def test_a_snippet_holds_the_term_wherever_it_stands():
             shown = snippet(filler[:place] + word + filler[place:], {term})
             assert word.strip() in shown
             assert len(shown) <= 202
+
+
+@pytest.mark.parametrize("limit", [7, 10, 25])
+async def test_paging_a_recall_gives_each_of_many_equal_records_once(agent, limit):
+    ids = [(await agent.log_action(summary="Ran the nightly backup"))["action"]["id"] for _ in range(60)]
+
+    pages = await agent.pages("recall", query="nightly backup", limit=limit)
+
+    assert sorted(hit["id"] for page in pages for hit in page["hits"]) == sorted(ids)
