@@ -12,7 +12,7 @@ BOM = "\ufeff"
 
 # It starts with a key or a comment right under the fence, which tells it from text between two rules.
 _FRONT_MATTER = re.compile(
-    r"""\s*(?P<fence>---|\+\+\+)[ \t]*\n(?=(?:\#.*\n+)*+["'\[]?\w[^\n:=]{0,100}[:=\]])"""
+    r"""\s*(?P<fence>---|\+\+\+)[ \t]*\n(?=(?:\#.*\n+)*+["'\[]?[$@]?\w[^\n:=]{0,100}[:=\]])"""
     r"(?P<fields>(?s:.*?)\n)(?:(?P=fence)|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 # reStructuredText may repeat a heading's underline above it, which Markdown takes for text.

@@ -11,7 +11,7 @@ from recalld_core.contract import limit_of
 from recalld_core.database import Row
 from recalld_core.markdown import plain
 from recalld_core.messages import from_row
-from recalld_core.text import caseless
+from recalld_core.text import caseless, one_line
 from recalld_topics.front_matter import own_description, with_front_matter
 
 MAX_ASSET_BYTES = limit_of(AddAssetRequest, "body")
@@ -33,7 +33,8 @@ def checked_columns(asset: Mapping[str, Any]) -> dict[str, Any]:
     size = len(body.encode()) + sum(len(file["content"].encode()) for file in files)
     if size > MAX_ASSET_BYTES:
         raise too_large("files" if files else "body", MAX_ASSET_BYTES, "bytes for the body and files together")
-    derived = {"name_key": caseless(name), "own_description": own_description(body), "bytes": size}
+    listed = one_line(own_description(body), limit_of(AddAssetRequest, "description"))
+    derived = {"name_key": caseless(name), "own_description": listed, "bytes": size}
     return {**asset, "body": body, "files": files, **derived}
 
 
@@ -43,7 +44,7 @@ def files_of(asset: Row) -> list[SyncedFile]:
     folder = f"skills/{name}" if kind == "skill" else f"assets/{kind}s/{name}"
     main = f"{folder}/{_SKILL_FILE}" if kind == "skill" else f"{kind}s/{name}.md"
     fields = {} if kind == "command" else {"name": name}
-    fields["description"] = asset["description"].strip() or asset["own_description"] or name
+    fields["description"] = asset["description"].strip() or own_description(asset["body"]) or name
     contents = {main: with_front_matter(asset["body"], fields)}
     contents |= {f"{folder}/{file['path']}": plain(file["content"]) for file in asset["files"]}
     return [

@@ -26,9 +26,13 @@ def split_front_matter(body: str) -> tuple[dict[str, str], str]:
     if len(parts) < 3 or parts[0].strip():
         return {}, body
     entries: dict[str, list[str]] = {}
-    lines = None
+    lines, in_example, closes_examples = None, False, "</example>" in parts[1]
     for line in parts[1].split("\n"):
-        if key := _KEY.match(line) or (_LATER_KEY.match(line) if lines else None):
+        key = None if in_example else _KEY.match(line) or (_LATER_KEY.match(line) if lines else None)
+        # An agent's description often holds such blocks, unindented, with lines like `user: …` that are no keys.
+        if closes_examples and "example>" in line:
+            in_example = line.rfind("<example>") > line.rfind("</example>")
+        if key:
             lines = entries[key[1]] = [line]
         elif lines:
             lines.append(line)
@@ -44,13 +48,17 @@ def split_front_matter(body: str) -> tuple[dict[str, str], str]:
 def own_description(body: str) -> str:
     """What a body says of itself: in its front matter, or else in its first line."""
     entries, text = split_front_matter(body)
-    for key, entry in entries.items():
-        described = (_parsed(entry) or {}).get(key) if key.lower() == "description" else None
-        if isinstance(described, str) and described.strip():
-            # YAML reads JSON's escape of an emoji as two halves, and lets through what no text can hold.
-            whole = described.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            return one_line(whole.replace("\0", " "), 1024)
-    return one_line(text.lstrip("# \t\n").partition("\n")[0])
+    written = (_text_of(key, entry) for key, entry in entries.items() if key.lower() == "description")
+    return next(filter(None, written), "") or one_line(text.lstrip("# \t\n").partition("\n")[0])
+
+
+@_kept
+def _text_of(key: str, entry: str) -> str:
+    value = (_parsed(entry) or {}).get(key)
+    if not isinstance(value, str):
+        return ""
+    # YAML reads JSON's escape of an emoji as two halves, and lets through what no text can hold.
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", " ").strip()
 
 
 def with_front_matter(body: str, fields: dict[str, str]) -> str:

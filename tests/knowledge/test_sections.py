@@ -36,6 +36,10 @@ def test_a_deeply_nested_list_hides_no_heading_and_makes_none(nested):
     assert outline(f"# One\n{nested}\n# Two\n") == [("One", 1), ("Two", 1)]
 
 
+def test_front_matter_may_start_with_a_key_that_starts_with_a_sign():
+    assert outline("---\n$schema: x\n# a comment\n---\n# One\n\nText.\n") == [("One", 1)]
+
+
 def test_text_between_two_rules_is_not_front_matter():
     assert outline("---\n\n# Title\n\nNote: x\n\n---\n") == [("", 0), ("Title", 1)]
 

@@ -165,3 +165,12 @@ def test_a_key_with_spaces_and_a_comment_are_no_part_of_the_entry_before_them():
     written = with_front_matter("---\nmodel: sonnet\nwhen to use: always\nhint: a: b\n# why\n---\nGo.", {})
 
     assert front_matter(written) == {"model": "sonnet", "when to use": "always", "hint": "a: b"}
+
+
+async def test_a_long_description_with_examples_is_delivered_whole(agent, internal):
+    description = "Reviews code. Examples:\n" + "<example>\nContext: a change\nuser: review it\n</example>\n" * 30
+    await agent.add_asset(kind="agent", name="critic", body=f"---\ndescription: {description}model: opus\n---\nGo.")
+
+    written = front_matter((await delivered(internal))["agents/critic.md"])
+
+    assert written == {"name": "critic", "description": " ".join(description.split()), "model": "opus"}
