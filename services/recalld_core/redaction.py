@@ -33,12 +33,6 @@ _SECRETS = {
     "vault_token": r"\bhv[sb]\.[\w-]{24,}",
     "recalld_key": r"\brecalld_[A-Za-z0-9]{40,}",
     "jwt": r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",
-    "url_password": (
-        # Markup, or prose in a script without spaces, may follow a host directly. Neither is a user's name.
-        r"://[^\s/:\[\]\"'<>`|,?#()\x{0e00}-\x{10ffff}]*"
-        # Up to the last @ before the host, since people leave one in a password unescaped.
-        r":[^\s/\"'`\x{3000}-\x{303f}\x{ff00}-\x{ffef}]+@[\pL\w\[${<%/]"
-    ),
 }
 # In logs a word also starts after an escaped line end, a colour code or a percent escape.
 _WORD_START = r"(?:\b|\\[nrt]|\[[0-9;]*m|%[0-9A-Fa-f]{2})"
@@ -52,30 +46,49 @@ def _captured(pattern: str) -> str:
 # RE2 takes linear time, whatever a 10 MiB document holds.
 _ANY_SECRET = re2.compile("|".join(map(_captured, _SECRETS.values())).encode())
 _KINDS = list(_SECRETS)
+_URL_WITH_PASSWORD = re2.compile(
+    # Markup, or the punctuation of a script without spaces, may follow a host directly. No user's name holds it.
+    rb"([a-z]{0,10})://([^\s/:\[\]\"'<>`|,?(\x{3000}-\x{303f}\x{ff00}-\x{ffef}]*)"
+    # Up to the last @ before the host, since people leave one in a password unescaped.
+    rb":([^\s/\"'`]+)@([\pL\w\[${<%/])"
+)
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_]\w*\}?|\$[{(].*|<.*>|\{.*\}|%.*%|%s|\*+|x{3,}|\.{3}|…")
-# `http://localhost:3000?email=a@b.example` has a port and a query, and no password. Prose or markup may follow too.
-_PORT_THEN_MORE = re.compile(r"\d{1,5}(?:[?#][\w.-]*=|[,;()\[\]<>|\\]|[^\0-\x7f])")
+# After a host's colon: a port, and then markup, a query or East Asian prose with an address in it.
+_PORT_THEN_MORE = re.compile(r"(?:22|80|443|\d{4,5})(?:[,;)\]<|\\]|\?.*=)|\d{0,5}[\u2e80-\uffff]")
+_PORT_OF_A_PAGE = re.compile(r"\d{1,5}[?#]")
 
 
 def redact(text: str) -> tuple[str, list[str]]:
     """The text with each credential replaced by `[redacted KIND]`, and the kinds that were found."""
     kinds: dict[str, None] = {}
 
-    def mask(match: "re.Match[bytes]") -> bytes:
-        group = match.lastindex or 0
-        kind = _KINDS[group - 1]
-        before, after = match[0].removesuffix(match[group]).decode(), ""
-        if kind == "url_password":
-            user, _, rest = match[0][3:].decode().partition(":")
-            password, _, host = rest.rpartition("@")
-            if _PLACEHOLDER.fullmatch(password) or _PORT_THEN_MORE.match(password):
-                return match[0]
-            before, after = f"://{user}:", f"@{host}"
+    def mask(kind: str) -> bytes:
         kinds[kind] = None
-        return f"{before}[redacted {kind}]{after}".encode()
+        return f"[redacted {kind}]".encode()
 
-    masked: bytes = _ANY_SECRET.sub(mask, text.encode())
+    def mask_secret(match: "re.Match[bytes]") -> bytes:
+        group = match.lastindex or 0
+        return match[0].removesuffix(match[group]) + mask(_KINDS[group - 1])
+
+    def mask_password(match: "re.Match[bytes]") -> bytes:
+        scheme, user, password, host = match.groups()
+        if not _is_password(scheme.decode(), user.decode(), password.decode()):
+            return match[0]
+        return b"%b://%b:%b@%b" % (scheme, user, mask("url_password"), host)
+
+    # Apart, so that a token is found in any part of a URL too.
+    masked: bytes = _ANY_SECRET.sub(mask_secret, text.encode())
+    if b"://" in masked:
+        masked = _URL_WITH_PASSWORD.sub(mask_password, masked)
     return masked.decode() if kinds else text, list(kinds)
+
+
+def _is_password(scheme: str, user: str, text: str) -> bool:
+    # `docker://node:20@sha256:…` and `ssh://git@host:repo@v1` name versions.
+    if scheme in ("docker", "oci") or user.startswith("git@"):
+        return False
+    is_port = _PORT_THEN_MORE.match(text) or (scheme in ("http", "https") and _PORT_OF_A_PAGE.match(text))
+    return not (is_port or _PLACEHOLDER.fullmatch(text))
 
 
 def redact_all(texts: Iterable[str]) -> tuple[list[str], list[str]]:

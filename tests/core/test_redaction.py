@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,11 +36,19 @@ def test_a_credential_is_masked_after_an_escape_in_a_log(lead):
     assert redact(lead + secret) == (f"{lead}[redacted {kind}]", [kind])
 
 
-@pytest.mark.parametrize("user", ["app", "", "me@example.com", r"CORP\josé", "${USER}"])
-@pytest.mark.parametrize("password", ["s3cret", "p@ss:w0rd", "1234", "2024#Winter", "2024?!", "p|ä<s"])
-@pytest.mark.parametrize("host", ["db:6379", "数据库.example", "${DB_HOST}", "[::1]", ""])
-def test_only_the_password_of_a_url_is_masked(user, password, host):
-    assert redact(f"redis://{user}:{password}@{host}/0")[0] == f"redis://{user}:[redacted url_password]@{host}/0"
+@pytest.mark.parametrize("user", ["app", "", "me@example.com", r"CORP\josé", "${USER}", "C##APP", "nguyễn", "管理员"])
+def test_only_the_password_of_a_url_is_masked(user):
+    passwords = ["s3cret", "p@ss:w0rd", "1234", "2024#Winter", "2024?!", "p|ä<s", "7[kQ", "42(A)x", "2024été", "a！b"]
+    for password, host in itertools.product(passwords, ["db:6379", "数据库.example", "${DB_HOST}", "[::1]", ""]):
+        assert redact(f"redis://{user}:{password}@{host}/0")[0] == f"redis://{user}:[redacted url_password]@{host}/0"
+
+
+@pytest.mark.parametrize(
+    "text", ["http://ci:8080?token={}&mail=a@b.example", "|http://ci:8080|{}|a@b.example|", "https://{}:@example.com"]
+)
+def test_a_token_is_masked_in_and_after_a_url(text):
+    kind, secret = SECRETS[0]
+    assert redact(text.format(secret)) == (text.format(f"[redacted {kind}]"), [kind])
 
 
 @pytest.mark.parametrize(
@@ -56,6 +66,9 @@ def test_only_the_password_of_a_url_is_masked(user, password, host):
         "<td>http://db:5432<br>ops@example.com</td>",
         "|http://localhost:3000|ops@example.com| |http://example.com|mailto:ops@example.com|",
         r"http://db:5432\nops@example.com",
+        "http://localhost:3000?filter[email]=a@example.com and http://localhost:8080#ops@example.com",
+        "postgres://db:5432?user=a@example.com",
+        "git+ssh://git@example.com:repo.git@v1.2 and docker://node:20@sha256:0a1b",
         "postgres://app:${DB_PASSWORD}@db and postgres://app:<password>@db",
         f"A key starts with {BEGIN} and ends with {END}.",
     ],
