@@ -146,11 +146,15 @@ def _branches(situation: Situation) -> set[str]:
 
 
 def _spellings(name: str, subject: str, situation: Situation) -> list[str]:
-    """Each alias of a path: relative to the launch's checkout and to its own, absolute, and from the home folder."""
+    """Each alias of a path: relative to the project's checkouts, absolute, and from the home folder."""
     launch, home = situation.repository, situation.home
     site = situation.sites.get(name) or Site([(normal(absolute(name, situation.cwd or launch, home)), "")])
     paths = [path for path, _ in site.aliases]
-    texts = [text for path, checkout in site.aliases for root in {launch, checkout} for text in _under(root, path, "")]
+    # Not from an unrelated checkout, whose `src/` would pass a rule that keeps writes within this one's.
+    roots = [
+        (root, path) for path, checkout in site.aliases for root in {launch, checkout if site.is_in_project else ""}
+    ]
+    texts = [text for root, path in roots for text in _under(root, path, "")]
     if subject != _SHORT_PATH:
         texts += paths + [text for path in paths for text in _under(home, path, "~/")]
     elif not site.is_in_project and not _under(launch, paths[-1], ""):

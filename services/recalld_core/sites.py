@@ -19,8 +19,9 @@ PATH_KEYS = ("file_path", "notebook_path", "path")
 # The system opens no path beyond these two limits.
 LONGEST_PATH = 4096
 _MOST_LINKS = 40
-# Further paths of one call match as they are written.
+# Further paths of one call, and deeper ones, match as they are written.
 _MOST_PATHS = 200
+_DEEPEST = 100
 
 
 class Site(NamedTuple):
@@ -29,7 +30,7 @@ class Site(NamedTuple):
     # None outside any checkout, and "" on a detached head.
     branch: str | None = None
     is_folder: bool = False
-    # Whether it lies in a checkout of the repository that the session was launched in.
+    # Whether it lies in a checkout of the session's repository or, if it was launched in none, in one under its folder.
     is_in_project: bool = False
 
 
@@ -56,7 +57,7 @@ def survey(cwd: str, paths: Sequence[str], place: Mapping[str, str]) -> dict[str
     sites = {}
     for name in (cwd, *paths[:_MOST_PATHS]):
         path = absolute(name, cwd, place["home"])
-        if path.startswith("/") and len(path) <= LONGEST_PATH:
+        if path.startswith("/") and len(path) <= LONGEST_PATH and path.count("/") <= _DEEPEST:
             # No file has a name with a NUL in it.
             with suppress(ValueError):
                 sites[name] = _site(path, place)
@@ -87,8 +88,12 @@ def _site(path: str, place: Mapping[str, str]) -> Site:
         [(printable(alias), found.get("checkout", "")) for alias, found in zip(aliases, checkouts, strict=True)],
         branch=next((found["branch"] for found in reversed(checkouts) if found), None),
         is_folder=os.path.isdir(path),  # noqa: PTH112
-        is_in_project=bool(real) and real["repository"] == place.get("repository"),
+        is_in_project=bool(real) and _is_of_project(real["repository"], place),
     )
+
+
+def _is_of_project(repository: str, place: Mapping[str, str]) -> bool:
+    return repository == own if (own := place.get("repository")) else Path(repository).is_relative_to(place["folder"])
 
 
 def _aliases(path: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hooks.support import AS_THE_PLUGIN, Session, add_rule, match
+from tests.hooks.support import AS_THE_PLUGIN, Session, add_rule, cited, match
 from tests.support.git import git, make_repository
 from tests.support.installation import RECALLD
 
@@ -42,6 +42,14 @@ async def deny(agent, slug, *tests):
     await add_rule(agent, slug, *tests, effect="deny")
 
 
+async def repository_under_a_routed_folder(user, agent):
+    """All local users share an account, so the profile is read from a notice and the folder has a name of its own."""
+    [(_, arguments)] = cited(await Session(user.env, agent.folder).prompt())
+    repository = make_repository(user.folder(f"clients-of-{agent.folder.name}/bank"))
+    await agent.set_dir_profile(dir=str(repository.parent), profile=arguments["profile"])
+    return repository
+
+
 def write(session, path, **fields):
     return session.decision("Write", {"file_path": str(path)}, **fields)
 
@@ -49,9 +57,8 @@ def write(session, path, **fields):
 async def test_the_branch_is_that_of_the_checkout_where_the_call_acts(user, agent, shop, tree, launch):
     await deny(agent, "commits", match("branch", "equals", "main"), match("input", "contains", "git commit"))
     await deny(agent, "writes", match("branch", "equals", "main"), match("tool", "equals", "Write"))
-    parent = user.folder("clients")
-    other = make_repository(user.folder("clients/bank"))
-    await agent.set_dir_profile(dir=str(parent), profile=(await agent.list_profiles())["profiles"][0]["name"])
+    other = await repository_under_a_routed_folder(user, agent)
+    parent = other.parent
     in_main, in_tree, in_parent = [await launch(folder) for folder in (shop, tree, parent)]
 
     assert await in_main.decision("Bash", COMMIT, cwd=str(tree)) is None
@@ -108,3 +115,12 @@ async def test_a_glob_that_ends_in_a_slash_matches_a_folder_and_no_file(user, ag
 
     assert await session.decision("Grep", {"pattern": "key", "path": "secrets"}) == "deny"
     assert await write(session, "bin/secrets") is None
+
+
+async def test_only_the_projects_checkouts_count_as_roots(user, agent, shop, tree, launch):
+    await deny(agent, "confined", match("tool", "equals", "Write"), match("path", "glob", "src/**", negate=True))
+    other = await repository_under_a_routed_folder(user, agent)
+    in_main, in_parent = await launch(shop), await launch(other.parent)
+
+    assert [await write(in_main, root / "src/a.py") for root in (shop, tree, other)] == [None, None, "deny"]
+    assert [await write(in_parent, root / "src/a.py") for root in (shop, other)] == ["deny", None]
