@@ -65,17 +65,20 @@ async def test_mem0_memories_keep_their_times_and_categories(user, agent, comman
     ]
 
 
-@pytest.mark.parametrize("imported_before", [False, True])
-async def test_mem0_memories_of_one_text_last_as_long_as_the_longest(user, agent, command, file, imported_before):
+async def test_mem0_memories_of_one_text_last_as_long_as_the_longest(user, agent, command, file):
     old = {"memory": "Drinks tea", "created_at": "2020-01-01", "expiration_date": "2020-02-01", "categories": ["food"]}
     new = {"memory": "Drinks tea", "created_at": "2021-01-01", "categories": ["habits"]}
-    for memories in [[old]] * imported_before + [[old, new]]:
-        file.write_text(as_lines(memories))
-        await command(user, "import", file)
+    file.write_text(as_lines([old, new]))
+    await command(user, "import", file)
 
     [fact] = (await agent.fact_list())["facts"]
     assert not fact.get("expiresAt")
-    assert sorted(fact["tags"]) == (["food"] if imported_before else ["food", "habits"])
+    assert sorted(fact["tags"]) == ["food", "habits"]
+
+    await agent.fact_delete(id=fact["id"])
+    file.write_text(as_lines([new | {"expiration_date": "2999-01-01"}]))
+    await command(user, "import", file)
+    assert (await agent.fact_list())["facts"] == []
 
 
 async def test_a_bad_line_of_another_tools_file_creates_no_profile(user, agent, command, tmp_path):

@@ -26,9 +26,7 @@ def rows_of(notes: Sequence[Note], profile_id: str, profile_name: str) -> Iterat
         rows.setdefault(key, (note.place, (table, {"profile_id": profile_id, **columns})))
 
     def fact_id(note: Note) -> str:
-        # With its expiry, so that a later file can prolong a fact that an earlier one brought.
-        expiry = [note.times["expires_at"].isoformat()] if "expires_at" in note.times else []
-        return derived_id("fact", profile_id, note.content, note.state, *expiry)
+        return derived_id("fact", profile_id, note.content, note.state)
 
     notes = _pooled(sorted(notes, key=lambda note: note.times.get("created_at", _UNDATED)))
     entities = {note.entity: fact_id(note) for note in notes if note.entity is not None}
@@ -48,7 +46,7 @@ def rows_of(notes: Sequence[Note], profile_id: str, profile_name: str) -> Iterat
 
 
 def _pooled(notes: Sequence[Note]) -> list[Note]:
-    """Notes of one text become one fact, so each gets the tags of all, the last update and the longest life."""
+    """Notes of one text become one fact, so the first gets the tags of all, the last update and the longest life."""
     twins: dict[tuple[str, str], list[Note]] = {}
     for note in notes:
         twins.setdefault((note.content, note.state), []).append(note)
@@ -60,5 +58,5 @@ def _pooled(notes: Sequence[Note]) -> list[Note]:
         if all("expires_at" in note.times for note in group):
             times["expires_at"] = max(note.times["expires_at"] for note in group)
         tags = list(dict.fromkeys(tag for note in group for tag in note.tags))
-        pooled += [replace(note, tags=tags, times=times) for note in group]
+        pooled += [replace(group[0], tags=tags, times=times), *group[1:]]
     return pooled
