@@ -53,3 +53,11 @@ async def test_a_new_session_is_told_once_and_the_cure_works(agent, session):
     tool, arguments = shlex.split(told.partition("recalld call ")[2])
     await agent.call(tool, **json.loads(arguments))
     assert await session.decision("Bash", FORCED_PUSH) == "deny"
+
+
+async def test_nothing_is_said_if_another_route_leads_to_the_same_profile(agent, session):
+    await session.prompt()
+    await agent.set_dir_profile(dir=str(agent.folder.parent), profile="shop")
+    git(agent.folder, *MOVE)
+
+    assert "systemMessage" not in await session.event("UserPromptSubmit", prompt="go on")

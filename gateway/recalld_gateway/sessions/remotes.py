@@ -17,7 +17,7 @@ async def settle_profile(
     if not context.token:
         return found, ""
     earlier, warning = context.session.get("routed", ""), ""
-    if earlier in found.displaced:
+    if earlier in found.displaced and earlier != found.name:
         request = SetSessionProfileRequest(session_keys=origin.session_keys, profile=earlier)
         await peers.profiles.SetSessionProfile(request)
         found = await origin.resolve(peers)
