@@ -58,7 +58,8 @@ def _restore_modes(home: Home) -> None:
     modes = dict.fromkeys(folders, 0o700) | dict.fromkeys((home.key, home.service_key, home.login), 0o600)
     for path, mode in modes.items():
         with failing_as(f"{path} cannot be made private"), suppress(FileNotFoundError):
-            if path.stat().st_mode & 0o777 != mode:
+            # What a link leads to is the user's own, and may be shared.
+            if not path.is_symlink() and path.stat().st_mode & 0o777 != mode:
                 path.chmod(mode)
 
 
