@@ -1,7 +1,5 @@
 """Check a rule's conditions when they are written, and try them on a call."""
 
-import re
-
 from recalld.errors import RecalldError, invalid, quoted
 from recalld.v1 import rules_pb2 as pb
 from recalld_core.matching import Call, Matcher, Situation, tests_the_call
@@ -9,7 +7,6 @@ from recalld_core.messages import value_of
 from recalld_core.patterns import check_expression, expression_for
 from recalld_core.wire import to_wire
 
-_FOREIGN_BOUNDARY = re.compile(r"\\b(?:\(\?:|\()*[^\0-\x7f]|[^\0-\x7f]\)*\\b")
 _VERDICTS = {True: pb.VERDICT_MATCHES, False: pb.VERDICT_DOES_NOT_MATCH, None: pb.VERDICT_UNDECIDED}
 
 
@@ -43,8 +40,8 @@ def _checked_test(test: pb.Condition, name: str) -> pb.Condition:
             raise invalid(f"{name}.{part}", "is required in a match test.")
     if test.text:
         raise invalid(name, "is a match test, which takes no `text`. Put the text in a test of its own.")
-    if test.op == pb.CONDITION_OP_REGEX and _FOREIGN_BOUNDARY.search(test.value.replace("\\\\", "..")):
-        problem = r"has `\b` beside a letter outside ASCII, where RE2 sees no word. Use `(?:^|\PL)` and `(?:\PL|$)`."
+    if test.op == pb.CONDITION_OP_REGEX and _has_blind_boundary(test.value):
+        problem = r"has letters outside ASCII, which `\b` does not see as words. Use `(?:^|\PL)` and `(?:\PL|$)`."
         raise invalid(f"{name}.value", problem)
     try:
         check_expression(expression_for(value_of(test, "field"), value_of(test, "op"), test.value))
@@ -53,6 +50,10 @@ def _checked_test(test: pb.Condition, name: str) -> pb.Condition:
     return pb.Condition(
         type=pb.CONDITION_TYPE_MATCH, field=test.field, op=test.op, value=test.value, negate=test.negate
     )
+
+
+def _has_blind_boundary(regex: str) -> bool:
+    return r"\b" in regex.replace(r"\\", "") and any(letter.isalpha() and not letter.isascii() for letter in regex)
 
 
 def _bad_pattern(test: pb.Condition, name: str, error: ValueError) -> RecalldError:

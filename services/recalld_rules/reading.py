@@ -77,12 +77,15 @@ class Reading:
         return records_pb2.DescribeRecordsResponse(records=records)
 
     async def _named(self, references: list[str], page: Page[int]) -> tuple[list[Row], list[str]]:
+        found = await lookup_rules(self._db, references)
+        rows = list(found.values())
         # A proposal here must not hide the global rule of its slug, which still binds.
-        found = await lookup_rules(self._db, references, active_first=True)
+        if proposed := [reference for reference, row in found.items() if row["status"] == "proposed"]:
+            rows += (await lookup_rules(self._db, proposed, active_first=True)).values()
         missing = [reference for reference in dict.fromkeys(references) if reference not in found]
         if len(dumps(missing)) > _MAX_MISSING_CHARACTERS:
             raise too_large("ids", _MAX_MISSING_CHARACTERS, "characters of ids and slugs that name no rule")
-        by_position = {row["seq"]: row for row in found.values() if row["seq"] > page.after}
+        by_position = {row["seq"]: row for row in rows if row["seq"] > page.after}
         return [by_position[position] for position in sorted(by_position)], missing
 
 

@@ -168,7 +168,7 @@ async def test_a_bad_condition_is_refused_by_its_place_and_nothing_is_written(ag
     refusals = [
         (match("input", "regex", "(unclosed"), ".value"),
         (match("input", "regex", "a(?!b)"), ".value"),
-        (match("input", "regex", r"\b(?:удалить|drop)"), ".value"),
+        (match("input", "regex", r"\b(rm|удалить|drop)\b"), ".value"),
         (match("input", "regex", r"\bcafé\b"), ".value"),
         (match("input", "regex", r"(a)\1"), ".value"),
         (match("input", "regex", r"\pL{1000}" * 20), ".value"),
@@ -342,6 +342,6 @@ async def test_a_slug_keeps_its_vowel_marks(agent, title, slug):
 
 async def test_a_proposal_does_not_hide_the_global_rule_of_its_slug(agent):
     binding = (await agent.create_rule(text=UV, slug="installs", **{"global": True}))["rule"]
-    await agent.propose_rule(text=COMMITS, slug="installs")
+    proposed = (await agent.propose_rule(text=COMMITS, slug="installs"))["rule"]
 
-    assert (await agent.read_rules(slugs=["installs"]))["rules"] == [binding]
+    assert (await agent.read_rules(slugs=["installs"]))["rules"] == [binding, proposed]
