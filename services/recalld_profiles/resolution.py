@@ -67,8 +67,9 @@ class Resolver:
         if request.fallback_name:
             return await self.named(request.fallback_name, db)
         routes = [routing.Route(**row) for row in rows]
-        displaced = sorted({route.profile_name for route in routing.displaced(routes, place)})
-        route = routing.choose(routes, place)
+        foreign = routing.displaced(routes, place)
+        displaced = sorted({route.profile_name for route in foreign})
+        route = routing.choose((route for route in routes if route not in foreign), place)
         if route is None:
             return Resolved(displaced=displaced)
         if route.automatic and place.remote and not route.remote and not caller().read_only:

@@ -1,7 +1,7 @@
 """Which route covers a folder. Pure path logic: the server never looks at the user's disk."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from recalld.errors import invalid, too_large
@@ -79,13 +79,13 @@ def displaced(routes: Sequence[Route], place: Place) -> list[Route]:
     return [route for route in here if route.remote not in ("", place.remote)]
 
 
-def choose(routes: Sequence[Route], place: Place) -> Route | None:
-    """The longest route that covers the place. A worktree's own routes come before its main checkout's."""
-    foreign = displaced(routes, place)
+def choose(routes: Iterable[Route], place: Place) -> Route | None:
+    """Of routes that are not `displaced`, the longest that covers the place.
+
+    A worktree's own routes come before its main checkout's.
+    """
     # Of two routes for one folder, the user's own wins, then the one that knows the remote.
-    ranked = sorted(
-        (route for route in routes if route not in foreign), key=lambda route: (route.automatic, not route.remote)
-    )
+    ranked = sorted(routes, key=lambda route: (route.automatic, not route.remote))
     main = in_main_checkout(place)
     steps = [(path, main) for path in lineage(main)]
     if place.checkout != place.repository:

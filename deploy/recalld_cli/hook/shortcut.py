@@ -6,7 +6,7 @@ They exist only while the server answers, so the first hook after an outage come
 import json
 from contextlib import suppress
 
-from recalld_core.home import Home
+from recalld_core.home import Home, read_key
 from recalld_gateway.sessions.rule_copy import replace_privately
 
 
@@ -21,7 +21,7 @@ def open_to_local_server(home: Home) -> None:
     options = [
         ("unix-socket", str(home.gateway_socket)),
         ("url", "http://localhost/api/hook/local"),
-        ("header", f"Authorization: Bearer {home.key.read_text(encoding='ascii').strip()}"),
+        ("header", f"Authorization: Bearer {read_key(home.key)}"),
         ("header", "Expect:"),
         ("noproxy", "*"),
         ("data-binary", "@-"),

@@ -21,7 +21,7 @@ from recalld_gateway.sessions.guards import situation_of
 from recalld_gateway.sessions.notice import Notices, prompt_results_of, unless_slow
 from recalld_gateway.sessions.rule_copy import RuleCopy
 from recalld_gateway.sessions.rulebook import Rulebooks, fresh_copy
-from recalld_gateway.sessions.state import Context, SessionStore
+from recalld_gateway.sessions.state import Context, SessionStore, model_slot
 
 _HISTORY_SECONDS = 30
 
@@ -85,8 +85,9 @@ class Hooks:
         await overrides.carry_over(self.peers, hook.origin, hook.event.cause)
 
         async def copy_rules() -> RuleCopy:
-            await self._profile_and_context(hook, afresh=hook.event.cause == "clear")
-            return await self.copy_rules(hook.origin)
+            profile, _ = await self._profile_and_context(hook, afresh=hook.event.cause == "clear")
+            with acting_as(hook.origin.caller_in(profile)):
+                return await fresh_copy(self.peers, _chooser(profile.by_session))
 
         hook.copy, hook.assets = await asyncio.gather(
             copy_rules(), unless_slow(2 * self._seconds, lambda: self._assets(hook.origin))
@@ -110,7 +111,7 @@ class Hooks:
             unless_slow(2 * self._seconds, lambda: self.peers.topics.EndSession(leaving)),
             self._give_notice(hook, preface=outcome),
         )
-        hook.answer["systemMessage"] = outcome
+        warn(hook.answer, outcome)
         return None
 
     async def _expansion(self, hook: Hook) -> None:
@@ -221,8 +222,7 @@ class Hooks:
 
     async def _context(self, hook: Hook, *, afresh: bool = False) -> Context:
         event = hook.event
-        # A subagent may run on another model than its session.
-        slot = f"model:{event.agent_id}" if event.agent_id else "model"
+        slot = model_slot(event.agent_id)
         context = await self.store.open(event.session_id, event.agent_id, {slot: event.model}, afresh=afresh)
         context.session["model"] = context.session.get(slot) or context.session.get("model", "")
         return context

@@ -18,7 +18,7 @@ from recalld_gateway.sessions.guards import situation_of
 from recalld_gateway.sessions.memory_lines import look_up_quoted, memory_lines, people_lines
 from recalld_gateway.sessions.rule_lines import rule_lines
 from recalld_gateway.sessions.rulebook import Rulebook, Rulebooks
-from recalld_gateway.sessions.state import Context
+from recalld_gateway.sessions.state import Context, model_slot
 from recalld_gateway.sessions.voice_lines import Voices, look_up_voices, voice_lines
 from recalld_gateway.sessions.wording import block, cite, in_quotes, plain
 
@@ -76,7 +76,7 @@ class Notices:
             results = book.matcher.prompt_results(event.prompt) if book else {}
             context.session_changes["promptResults"] = json.dumps(results)
         # A subagent gets one notice, so a guess at its model must not rule a rule out.
-        known_model = context.session.get(f"model:{event.agent_id}", "") if event.agent_id else model
+        known_model = context.session.get(model_slot(event.agent_id), "")
         lines = [
             *rule_lines(book, situation_of(event, place, known_model, results), context),
             *(voice_lines(voices, context, model or "unknown") if voices else ()),

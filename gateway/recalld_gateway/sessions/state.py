@@ -44,6 +44,11 @@ class Context:
         return True
 
 
+def model_slot(agent_id: str) -> str:
+    """A subagent may run on another model than its session."""
+    return f"model:{agent_id}" if agent_id else "model"
+
+
 def entries(record: Mapping[str, str], kind: str) -> dict[str, str]:
     prefix = f"{kind}:"
     return {key.removeprefix(prefix): value for key, value in record.items() if key.startswith(prefix)}
